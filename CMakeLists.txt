@@ -1,0 +1,93 @@
+cmake_minimum_required(VERSION 3.22)
+project(troupe VERSION 0.1.0 LANGUAGES CXX)
+
+option(TROUPE_WERROR "Treat warnings as errors" OFF)
+option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  # Assertions stay on: a node that has broken an invariant must not go on writing.
+  add_compile_options($<IF:$<BOOL:${TROUPE_SANITIZE}>,-O1,-O2> -g1)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers
+                    $<$<BOOL:${TROUPE_WERROR}>:-Werror>)
+# GCC 12 raises these inside the standard library, on correct code.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+if(TROUPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+add_compile_definitions(MSGPACK_NO_BOOST TROUPE_VERSION="${PROJECT_VERSION}" SPDLOG_COMPILED_LIB SPDLOG_SHARED_LIB
+                        SPDLOG_FMT_EXTERNAL FMT_SHARED)
+include_directories(${PROJECT_SOURCE_DIR})
+
+foreach(package absl fmt simdjson spdlog yaml-cpp Threads ZLIB)
+  find_package(${package} REQUIRED)
+endforeach()
+foreach(library caf_core csv edit lmdb mimalloc re2 xxhash)
+  find_library(${library}_LIBRARY ${library} REQUIRED)
+endforeach()
+
+# Every source file under the folders belongs to the target.
+function(troupe_sources target)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${files})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+add_library(schemas STATIC)
+troupe_sources(schemas schemas)
+target_link_libraries(schemas PUBLIC absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt
+                      simdjson::simdjson yaml-cpp ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
+target_precompile_headers(schemas PRIVATE <absl/container/flat_hash_map.h> <absl/functional/any_invocable.h>
+                          <absl/time/time.h> <fmt/format.h> <algorithm> <chrono> <condition_variable> <deque>
+                          <filesystem> <functional> <map> <memory> <mutex> <set> <thread> <variant>)
+
+add_library(actors STATIC)
+troupe_sources(actors actors)
+target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB ${csv_LIBRARY})
+target_precompile_headers(actors REUSE_FROM schemas)
+
+add_library(runtime STATIC)
+troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
+target_link_libraries(runtime PUBLIC schemas spdlog::spdlog ${caf_core_LIBRARY} ${lmdb_LIBRARY})
+target_precompile_headers(runtime REUSE_FROM schemas)
+
+add_library(cli STATIC)
+troupe_sources(cli runtime/cli)
+target_link_libraries(cli PUBLIC actors runtime ${edit_LIBRARY})
+target_precompile_headers(cli REUSE_FROM schemas)
+
+add_executable(troupe runtime/main.cpp)
+if(NOT TROUPE_SANITIZE)
+  target_link_libraries(troupe PRIVATE -Wl,--push-state,--no-as-needed ${mimalloc_LIBRARY} -Wl,--pop-state)
+endif()
+target_link_libraries(troupe PRIVATE cli)
+install(TARGETS troupe)
+
+foreach(folder tests bench)
+  add_executable(troupe_${folder} EXCLUDE_FROM_ALL)
+  troupe_sources(troupe_${folder} ${folder} tests/support)
+  target_link_libraries(troupe_${folder} PRIVATE cli)
+  target_compile_definitions(troupe_${folder} PRIVATE TROUPE_BINARY="$<TARGET_FILE:troupe>"
+                             TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+  add_dependencies(troupe_${folder} troupe)
+endforeach()
+target_compile_options(troupe_tests PRIVATE -O0)
+target_precompile_headers(troupe_tests PRIVATE <absl/container/flat_hash_map.h> <absl/time/time.h> <fmt/format.h>
+                          <filesystem> <functional> <map> <random> <set> <thread>)

@@ -1,0 +1,121 @@
+#pragma once
+
+#include "actors/reply.hpp"
+#include "schemas/definitions.hpp"
+#include "schemas/journal_record.hpp"
+
+#include <functional>
+
+namespace troupe {
+
+/// What became of a journal item.
+enum class verdict : std::uint8_t { applied, repeated, conflict, expired, failed };
+
+struct link_event {
+  enum class type : std::uint8_t { opened, data, closed };
+
+  type what;
+  std::string bytes; ///< What arrived, or why the link closed.
+};
+
+/// All that an entity knows of its host. It is valid for one call.
+class context {
+public:
+  virtual ~context() = default;
+
+  virtual const std::string& key() const = 0;
+  virtual epoch era() const = 0;
+  virtual clocks now() const = 0;
+  virtual const definitions& defs() const = 0;
+  /// Unguessable.
+  virtual std::uint64_t random() = 0;
+  virtual void log(std::string_view message) = 0;
+
+  /// The message is lost if its entity fails. Messages to one entity keep their order.
+  virtual void send(address to, std::string message) = 0;
+  /// Journals an item. Once it commits, `apply` sees it. Either way, `on_stored` follows.
+  virtual void store(std::string_view item) = 0;
+  /// Sets the entity's one timer, which survives sleep but not a restart of the node.
+  virtual void wake_at(instant time) = 0;
+  /// A part that an earlier `save` wrote. Throws `damage`.
+  virtual std::string load(std::string_view part) = 0;
+
+  /// An entity has at most one link. Nothing more is heard of one that it closed or replaced.
+  virtual void connect(const endpoint& to) = 0;
+  virtual void transmit(std::string_view bytes) = 0;
+  /// Discards whatever has not left this machine.
+  virtual void disconnect() = 0;
+};
+
+/// What `save` fills in. It is written atomically.
+struct snapshot {
+  /// All that `restore` is given. Empty if the entity has nothing to remember.
+  packer state;
+  /// Bulky pieces that changed, by name. An empty one is deleted.
+  std::vector<std::pair<std::string, std::string>> parts;
+};
+
+/// The logic of one actor. Its durable state is its last snapshot and the journal items after it,
+/// so that state may change only in `apply`. An exception ends the actor, which then restarts.
+class entity {
+public:
+  virtual ~entity() = default;
+
+  virtual void restore(std::string_view state) = 0;
+  virtual verdict apply(context& host, std::string_view item) = 0;
+  virtual void save(context& host, snapshot& out) = 0;
+
+  /// Called once recovery is done, on each timer, and when its kind asks for it.
+  virtual void attend(context& host) = 0;
+  /// Answers `done`, or moves it away to answer later. A refusal that it throws is the answer.
+  virtual void handle(context& host, value message, reply& done) = 0;
+  virtual void on_stored(context& /*host*/, const std::optional<error>& /*failure*/) {}
+  virtual void on_link(context& /*host*/, const link_event& /*event*/) {}
+
+  /// The node is stopping. It waits a while for the entity to stop being resident.
+  virtual void stop(context& /*host*/) {}
+  /// Whether it must stay awake.
+  virtual bool resident() const { return false; }
+  virtual std::size_t memory() const = 0;
+  /// A packed map for the debug shell, with no secret in it.
+  virtual std::string inspect(context& host) = 0;
+};
+
+/// What a command needs of the node that took it. Safe from any thread.
+class front {
+public:
+  /// Receives a verdict for each item in order, once they are synced and applied.
+  using written = absl::AnyInvocable<void(result<std::vector<verdict>>)>;
+  /// Maps an entry's packed content to what it should be. Nothing stands for no entry.
+  using editor = std::function<std::optional<std::string>(const std::optional<std::string>&)>;
+
+  virtual ~front() = default;
+
+  virtual clocks now() const = 0;
+  virtual std::shared_ptr<const definitions> defs() const = 0;
+  virtual std::string owner_of(std::string_view key) const = 0;
+  virtual void ask(address to, std::string message, reply done) = 0;
+  virtual void write(write_batch batch, written then) = 0;
+  /// Changes one entry of the catalog. A refusal that `change` throws is the answer.
+  virtual void edit(const entry_name& name, const editor& change, reply done) = 0;
+  /// Counts something amiss in users' data, for `cluster.status`.
+  virtual void warn(std::string_view message, std::uint64_t count) = 0;
+};
+
+/// Carries out a command whose fields passed validation. It treats `done` as `entity::handle` does.
+using command_handler = std::function<void(front& node, const field& request, reply& done)>;
+using command_handlers = std::map<std::string_view, command_handler>;
+
+/// One kind of entity, with the commands that reach it.
+struct kind {
+  kind_id id;
+  std::string_view name;
+  std::unique_ptr<entity> (*make)();
+  command_handlers commands = {};
+  /// The keys that must attend to a change of the catalog. A node starts from an empty one.
+  std::vector<std::string> (*affected)(const definitions& before, const definitions& after) = nullptr;
+  /// Whether an entity must attend to the passing of time, judging by its snapshot alone.
+  bool (*overdue)(std::string_view state, const definitions& defs, moment now) = nullptr;
+};
+
+} // namespace troupe

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/gateway/line_reader.hpp"
+#include "schemas/pipeline.hpp"
+
+#include <deque>
+
+namespace troupe {
+
+struct csv_row {
+  std::uint64_t line;
+  std::vector<std::string> cells; ///< One for each column, trimmed, unless there is a problem.
+  std::string problem;
+};
+
+/// Reads a delimited file. The header is the first line that names every required column, which
+/// also shows the delimiter. A faulty row costs only its own first line.
+class csv_reader {
+public:
+  /// Throws a refusal, as `next` does.
+  csv_reader(line_reader& lines, const csv_dialect& dialect, const std::vector<std::string>& required);
+
+  const std::vector<std::string>& columns() const { return columns_; }
+  /// The place of a column. Case counts only between columns that differ in nothing else.
+  std::optional<std::size_t> column_named(std::string_view name) const;
+
+  std::optional<csv_row> next();
+
+  /// Packs a cell as a number or as text. `is_numeric` says that its column is known to hold
+  /// numbers. Throws a refusal if it could be either of two numbers.
+  void put_typed(packer& out, std::string_view column, std::string_view cell, bool is_numeric) const;
+
+private:
+  std::optional<text_line> take_line();
+  void find_header(const std::string& delimiters, const std::vector<std::string>& required);
+  void guess_delimiter(const std::string& delimiters);
+  void name_columns();
+  void read_long_row(const text_line& first, csv_row& row);
+  void fit_to_columns(csv_row& row) const;
+
+  line_reader& lines_;
+  std::deque<text_line> unread_;
+  std::vector<std::string> columns_;
+  std::vector<std::string> header_; ///< As written.
+  std::optional<char> decimal_;
+  char delimiter_ = ',';
+};
+
+} // namespace troupe

@@ -1,0 +1,69 @@
+#include "actors/gather.hpp"
+
+#include "schemas/limits.hpp"
+
+#include <mutex>
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t wave_size = 256;
+
+struct gathering {
+  front& node;
+  kind_id kind;
+  std::vector<std::string> keys;
+  std::string message;
+  combiner combine;
+  reply done;
+
+  std::mutex mutex = {};
+  std::vector<std::string> answers = {};
+  std::size_t answered = 0;
+  std::size_t bytes = 0;
+  std::optional<error> failure = {};
+};
+
+void ask_wave(const std::shared_ptr<gathering>& job);
+
+void take_answer(const std::shared_ptr<gathering>& job, std::size_t index, answer outcome) {
+  {
+    const std::lock_guard lock{job->mutex};
+    if (!outcome)
+      job->failure = outcome.error();
+    else if (job->bytes += outcome->size(); job->bytes > limits::expanded_bytes)
+      job->failure = {error_code::bad_request,
+                      fmt::format("the answer would pass {}; ask for less", format_bytes(limits::expanded_bytes))};
+    else
+      job->answers[index] = std::move(*outcome);
+    if (++job->answered < job->answers.size())
+      return;
+  }
+  ask_wave(job);
+}
+
+/// Requires that no question is open.
+void ask_wave(const std::shared_ptr<gathering>& job) {
+  if (job->failure)
+    return job->done(*job->failure);
+  const std::size_t first = job->answered;
+  if (first == job->keys.size())
+    return job->done(job->combine(job->keys, job->answers));
+  if (job->done.abandoned())
+    return;
+  const std::size_t end = std::min(first + wave_size, job->keys.size());
+  job->answers.resize(end);
+  for (std::size_t index = first; index < end; ++index)
+    job->node.ask({job->kind, job->keys[index]}, job->message,
+                  reply{[job, index](answer outcome) { take_answer(job, index, std::move(outcome)); }});
+}
+
+} // namespace
+
+void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine,
+            reply done) {
+  ask_wave(std::shared_ptr<gathering>{
+      new gathering{node, kind, std::move(keys), std::move(message), std::move(combine), std::move(done)}});
+}
+
+} // namespace troupe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "actors/entity.hpp"
+
+namespace troupe {
+
+/// Makes one answer from the entities' answers, which are in the order of their keys.
+using combiner = absl::AnyInvocable<std::string(const std::vector<std::string>& keys,
+                                                const std::vector<std::string>& answers)>;
+
+/// Asks many entities the same thing, a few hundred at a time so that other callers are not held
+/// up. The first error ends it.
+void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine,
+            reply done);
+
+} // namespace troupe

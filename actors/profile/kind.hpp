@@ -1,0 +1,9 @@
+#pragma once
+
+#include "actors/entity.hpp"
+
+namespace troupe {
+
+kind profile_kind();
+
+} // namespace troupe

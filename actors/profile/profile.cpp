@@ -1,0 +1,181 @@
+#include "actors/profile/profile.hpp"
+
+#include "schemas/limits.hpp"
+
+#include <charconv>
+
+namespace troupe {
+namespace {
+
+using order = event_log::order;
+
+/// What a journal item starts with. Stored by number.
+enum class item_type : std::uint8_t { event, expiry };
+
+/// Events expire together, a little after they are due, so that expiry costs little.
+bool is_overdue(moment oldest, const definitions& defs, moment now) {
+  return defs.keep && oldest <= now - *defs.keep - std::min<duration>(*defs.keep / 8, 1h);
+}
+
+/// One query goes to many users in a row, and is read once.
+const feature& read_query(const field& request, const calendar& zone) {
+  thread_local std::string last_request;
+  thread_local feature last;
+  std::string current = pack(request.content(), zone.name());
+  if (current != last_request) {
+    last = feature::read(request, zone);
+    last_request = std::move(current);
+  }
+  return last;
+}
+
+/// A cursor is the time and the id of the last event given, with a colon between them.
+std::pair<moment, std::string> read_cursor(const field& given) {
+  const std::string text = given.text();
+  std::int64_t time = 0;
+  const char* const rest = std::from_chars(text.data(), text.data() + text.size(), time).ptr;
+  if (rest == text.data() || *rest != ':')
+    given.fail("is not one that profile.events gave");
+  return {moment{duration{time}}, {rest + 1, text.data() + text.size()}};
+}
+
+} // namespace
+
+std::string_view profile::pack_item(packer& out, const event& added, moment time) {
+  const std::size_t body_start = out.put_all(item_type::event, time, added.id).size();
+  added.pack_body(out);
+  return out.bytes().substr(body_start);
+}
+
+bool profile::overdue(std::string_view state, const definitions& defs, moment now) {
+  const auto oldest = optional_moment_of(value{state});
+  return oldest && is_overdue(*oldest, defs, now);
+}
+
+void profile::restore(std::string_view state) {
+  sequence saved{state};
+  saved.take(); // The oldest time, for `overdue`.
+  history_.restore(saved);
+}
+
+void profile::save(context& host, snapshot& out) {
+  out.state.put(history_.events().edge(host, order::rising));
+  history_.save(host, out);
+  if (history_.empty())
+    out.state.clear();
+}
+
+verdict profile::apply(context& host, std::string_view item) {
+  sequence in{item};
+  const auto type = enum_of<item_type>(in.take());
+  const moment time = moment_of(in.take());
+  if (type == item_type::expiry) {
+    history_.expire(host, time);
+    return verdict::applied;
+  }
+  const std::string_view id = in.take().text();
+  return history_.add(host, time, id, in.rest());
+}
+
+void profile::attend(context& host) {
+  if (!host.defs().keep || expiring_)
+    return;
+  const moment now = host.now().wall;
+  const auto oldest = history_.events().edge(host, order::rising);
+  if (!oldest || !is_overdue(*oldest, host.defs(), now))
+    return;
+  moment newest = *oldest;
+  int left = 2000; // More would hold up the supervisor's other actors.
+  history_.events().scan(host, {dawn, retention_limit(host.defs(), now)}, order::rising, [&](const stored_event& due) {
+    newest = due.time();
+    return --left > 0;
+  });
+  expiring_ = true;
+  host.store(pack(item_type::expiry, newest));
+}
+
+void profile::on_stored(context& host, const std::optional<error>& failure) {
+  expiring_ = false;
+  if (!failure)
+    attend(host);
+}
+
+void profile::handle(context& host, value message, reply& done) {
+  const field request{message.item(1)};
+  switch (enum_of<profile_verb>(message.item(0))) {
+  case profile_verb::get: return done(get(host, request));
+  case profile_verb::query: return done(query(host, request));
+  case profile_verb::events: return done(list_events(host, request));
+  }
+}
+
+std::string profile::get(context& host, const field& request) {
+  const definitions& defs = host.defs();
+  const field given_at = request["at"];
+  const std::optional<moment> at = given_at ? std::optional{given_at.time(defs.zone)} : std::nullopt;
+  by_name<feature> chosen;
+  const field names = request["features"];
+  for (const field& name : names.one_or_many())
+    chosen.emplace(name.id(), named_in(defs.features, "feature", name.id()));
+  const by_name<feature>& wanted = names ? chosen : defs.features;
+
+  history_.forget_undeclared(defs);
+  packer values;
+  values.reserve(wanted.size() * 32);
+  values.map(wanted.size());
+  std::vector<std::string> partial;
+  for (const auto& [name, subject] : wanted) {
+    values.put(name);
+    if (!(at ? history_.put_value(host, *subject, *at, values) : history_.put_present_value(host, subject, values)))
+      partial.push_back(name);
+  }
+  packer out;
+  out.reserve(values.size() + 32);
+  out.map(partial.empty() ? 2 : 3).put_all("known", !history_.empty(), "features", raw{values.bytes()});
+  if (!partial.empty())
+    out.put_all("partial", partial);
+  return out.take();
+}
+
+std::string profile::query(context& host, const field& request) {
+  const feature& subject = read_query(request, host.defs().zone);
+  packer out;
+  const bool complete = history_.put_value(host, subject, moment_of(request["at"].content()), out.list(2));
+  return out.put(complete).take();
+}
+
+std::string profile::list_events(context& host, const field& request) {
+  const calendar& zone = host.defs().zone;
+  const filter wanted = filter::read(request, zone);
+  const auto most = static_cast<std::size_t>(request["limit"] ? request["limit"].whole(1, limits::events_per_page) : 100);
+  const moment after = std::max(request["from"] ? request["from"].time(zone) - 1ms : dawn,
+                                retention_limit(host.defs(), host.now().wall));
+  std::pair<moment, std::string> end{request["to"] ? request["to"].time(zone) + 1ms : doomsday, {}};
+  if (request["cursor"])
+    end = std::min(end, read_cursor(request["cursor"]));
+
+  collector page;
+  std::string last;
+  std::optional<std::string> cursor;
+  history_.events().scan_back(host, after, end.first, end.second, [&](const stored_event& held) {
+    if (!wanted.matches(held))
+      return true;
+    if (page.count() == most || page.size() > 4 * mib) {
+      cursor = last;
+      return false;
+    }
+    held.put(page.add(), host.key());
+    last = fmt::format("{}:{}", held.time().time_since_epoch().count(), held.id());
+    return true;
+  });
+  return pack_map("events", raw{page.as_list()}, "cursor", cursor);
+}
+
+std::string profile::inspect(context& host) {
+  const std::string present = get(host, field{value{}});
+  event_log& events = history_.events();
+  return pack_map("events", events.size(), "oldest", events.edge(host, order::rising), "newest",
+                  events.edge(host, order::falling), "features", value{present}["features"]);
+}
+
+} // namespace troupe

@@ -1,0 +1,55 @@
+#include "actors/terminal/ledger.hpp"
+
+namespace troupe {
+namespace {
+
+/// Bounds how long ago the commands of a crashed terminal can have been sent.
+constexpr duration credit_life = 1min;
+
+} // namespace
+
+void ledger::void_credit() {
+  stored_ = {};
+  if (storing_)
+    storing_ = grant{};
+}
+
+bool ledger::covers(const clocks& now) const {
+  const auto holds = [&](const grant& held) { return spent_ < held.through && now.wall < held.until; };
+  // After a crash either record may be the last, so both must cover the command.
+  return quota_.block() == 0 || (holds(stored_) && (!storing_ || holds(*storing_)));
+}
+
+void ledger::spend(const clocks& now) {
+  quota_.spend(now);
+  in_flight_ = true;
+  is_open_ = true;
+  ++spent_;
+}
+
+void ledger::settle(const clocks& now, duration lateness) {
+  quota_.settle(now, lateness);
+  in_flight_ = false;
+}
+
+bool ledger::wants_credit(const clocks& now) const {
+  const std::int64_t block = quota_.block();
+  return block > 0 && (stored_.through - spent_ <= block / 2 || stored_.until <= now.wall + credit_life / 2);
+}
+
+void ledger::prepare(packer& out, const clocks& now, bool with_credit) {
+  const std::int64_t block = with_credit ? quota_.block() : 0;
+  const moment until = now.wall + credit_life;
+  quota_.save(out, now, {block == unlimited ? block : block + (in_flight_ ? 1 : 0), until});
+  storing_ = grant{spent_ + block, until};
+  is_open_ = block > 0 || in_flight_;
+}
+
+void ledger::on_stored(bool succeeded) {
+  // A failed write may have reached the disk even so.
+  const grant written = storing_.value_or(grant{});
+  stored_ = succeeded ? written : grant{std::min(stored_.through, written.through), stored_.until};
+  storing_.reset();
+}
+
+} // namespace troupe

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "actors/terminal/meters.hpp"
+#include "schemas/terminal.hpp"
+
+#include <map>
+
+namespace troupe {
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max() / 2;
+
+/// How many more commands a terminal's limits allow.
+struct headroom {
+  std::int64_t now = unlimited;       ///< Under every limit.
+  std::int64_t lasting = unlimited;   ///< Under the daily and monthly ones.
+  moment lasting_until = doomsday;    ///< When the tightest of those starts again.
+  instant slides_open = instant::min(); ///< When the sliding ones will allow a command.
+  instant grows = never;              ///< When `now` may next rise.
+};
+
+/// Leave to send some commands before the ledger is stored again. After a crash, all of them are
+/// taken to have been sent.
+struct credit {
+  std::int64_t commands = 0;
+  moment until = dawn;
+};
+
+/// What one terminal has spent, against its limits.
+class quota {
+public:
+  /// Spent quota is kept, for limits that go away too.
+  void configure(const terminal_definition& terminal, const calendar& zone, const clocks& now);
+
+  headroom room(const clocks& now);
+  std::int64_t left(const quota_limit& limit, const clocks& now);
+  /// Counts a command that is about to leave. It must be settled before the next.
+  void spend(const clocks& now);
+  /// The host has counted that command, or will within `lateness`.
+  void settle(const clocks& now, duration lateness = 0ms);
+
+  /// How many commands one credit should cover. Zero if none is needed.
+  std::int64_t block() const;
+  /// Packs the ledger, with leave to send `ahead` more. A command in flight must be among them.
+  void save(packer& out, const clocks& now, credit ahead) const;
+  /// Takes the worst case of the stored credit. A command may take `host_timeout` to be counted.
+  void restore(value saved, const calendar& zone, const clocks& now, duration host_timeout);
+
+private:
+  calendar_meter& calendar_for(quota_limit::period per) { return per == quota_limit::period::day ? daily_ : monthly_; }
+  void open_window(duration window, instant now);
+
+  std::vector<quota_limit> limits_;
+  calendar zone_;
+  calendar_meter daily_{false};
+  calendar_meter monthly_{true};
+  std::map<duration, sliding_meter> windows_;
+  std::map<std::string, std::string> seeded_; ///< For each period, the `used` that has been counted in.
+  std::optional<moment> sent_at_;             ///< Of the command in flight.
+};
+
+} // namespace troupe

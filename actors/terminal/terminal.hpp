@@ -1,0 +1,75 @@
+#pragma once
+
+#include "actors/terminal/conversation.hpp"
+#include "actors/terminal/ledger.hpp"
+#include "actors/terminal/messages.hpp"
+#include "actors/terminal/session.hpp"
+#include "actors/terminal/terminal_record.hpp"
+
+namespace troupe {
+
+/// One terminal's actor: the only authority on its link, its lease and its quota.
+class terminal final : public entity {
+public:
+  void restore(std::string_view state) override { record_.restore(state); }
+  verdict apply(context& host, std::string_view item) override;
+  void save(context& /*host*/, snapshot& out) override { record_.save(out.state); }
+
+  /// Does whatever has become possible. Every other entry ends here.
+  void attend(context& host) override;
+  void handle(context& host, value message, reply& done) override;
+  void on_stored(context& host, const std::optional<error>& failure) override;
+  void on_link(context& host, const link_event& event) override;
+  void stop(context& host) override;
+
+  bool resident() const override;
+  std::size_t memory() const override;
+  std::string inspect(context& host) override;
+
+private:
+  /// What a session was opened for. When it changes, a failed session tries again at once.
+  struct intent {
+    bool operator==(const intent&) const = default;
+
+    std::uint64_t revision;
+    std::uint64_t host_revision;
+    std::uint64_t logins_asked;
+  };
+  enum class storing : std::uint8_t { nothing, ledger, denial };
+
+  void follow_catalog(context& host);
+  void finish_exchange(context& host, const std::optional<session::ending>& ended);
+  void end_stale_conversation(instant now);
+  void steer_session(context& host, const headroom& room);
+  /// Returns when a waiting command will be given up on.
+  instant send_next(context& host, const headroom& room);
+  void store_what_is_due(context& host);
+  void tell_pool(context& host, const headroom& room);
+
+  bool is_wanted() const;
+  bool is_denied() const;
+  bool is_free(const headroom& room) const;
+  std::int64_t left_for_holders(const headroom& room) const;
+  void lend(context& host, terminal_verb verb, const field& request, reply& done);
+  void use_lease(context& host, terminal_verb verb, const field& request, reply& done);
+
+  terminal_record record_;
+  ledger ledger_;
+  session session_;
+  std::optional<conversation> conversation_;
+
+  std::shared_ptr<const terminal_definition> definition_; ///< Null while it is not in the catalog.
+  std::shared_ptr<const host_definition> remote_;
+  std::optional<intent> opened_for_;
+  terminal_report reported_;
+  std::uint64_t claims_ = 0;
+  storing storing_ = storing::nothing;
+  std::optional<error> store_failure_;
+  instant store_retry_ = instant::min();
+  bool denial_unstored_ = false;
+  bool wants_to_send_ = false;
+  bool started_ = false;
+  bool stopping_ = false;
+};
+
+} // namespace troupe

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+
+namespace troupe {
+
+using namespace std::chrono_literals;
+
+using duration = std::chrono::milliseconds;
+/// A time on the wall clock: for events and calendars.
+using moment = std::chrono::sys_time<duration>;
+/// A time on the steady clock: for deadlines and sliding quotas.
+using instant = std::chrono::steady_clock::time_point;
+
+constexpr instant never = instant::max();
+/// Before any event, with room to spare for arithmetic.
+constexpr moment dawn{duration{-(std::int64_t{1} << 60)}};
+constexpr moment doomsday{duration{std::int64_t{1} << 60}};
+
+/// Both clocks, read together. Logic is handed this, and never reads a clock itself.
+struct clocks {
+  moment wall;
+  instant steady;
+
+  moment on_wall(instant time) const { return wall + std::chrono::ceil<duration>(time - steady); }
+  instant on_steady(moment time) const { return steady + (time - wall); }
+};
+
+inline clocks read_clocks() {
+  return {std::chrono::floor<duration>(std::chrono::system_clock::now()), std::chrono::steady_clock::now()};
+}
+
+} // namespace troupe

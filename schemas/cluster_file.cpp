@@ -1,0 +1,115 @@
+#include "schemas/cluster_file.hpp"
+
+#include <charconv>
+
+namespace troupe {
+namespace {
+
+std::size_t read_memory(const field& given) {
+  const std::string text = given.text();
+  double count = 0;
+  const char* const end = text.data() + text.size();
+  const std::string_view unit = trim({std::from_chars(text.data(), end, count).ptr, end});
+  constexpr std::array<std::pair<std::string_view, double>, 9> units{
+      {{"", 1}, {"KiB", kib}, {"MiB", mib}, {"GiB", gib}, {"TiB", 1024.0 * gib}, {"KB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}}};
+  for (const auto& [name, bytes] : units)
+    if (same_ignoring_case(name, unit) && count * bytes >= 64 * kib && count * bytes < 1e15)
+      return static_cast<std::size_t>(count * bytes);
+  given.fail("expected a size of 64KiB or more, such as 512MiB or 2GiB");
+}
+
+void read_settings(cluster_file& made, const field& given) {
+  given.allow({"name", "secret", "timezone", "copies", "memory", "sleep_after"});
+  if (const field name = given["name"])
+    made.name = name.id();
+  if (const field secret = given["secret"])
+    secret.id();
+  if (const field copies = given["copies"])
+    copies.whole(1, 16);
+  if (const field memory = given["memory"])
+    made.memory = read_memory(memory);
+  if (const field sleep_after = given["sleep_after"])
+    made.sleep_after = sleep_after.length();
+}
+
+node_settings read_node(const field& given, const std::filesystem::path& folder) {
+  given.allow({"name", "client", "peer", "http", "data"});
+  node_settings made;
+  made.name = given["name"].id();
+  if (const field client = given["client"]) {
+    made.client = endpoint::read(client);
+    if (!made.client.is_loopback())
+      client.fail("must be a loopback address, such as 127.0.0.1:7400, because clients are not authenticated");
+  }
+  for (const field& reserved : {given["peer"], given["http"]})
+    if (reserved)
+      endpoint::read(reserved);
+  made.data = folder / (given["data"] ? given["data"].text() : made.data.string());
+  return made;
+}
+
+std::vector<node_settings> read_nodes(const field& given, const std::filesystem::path& folder) {
+  std::vector<node_settings> nodes;
+  for (const field& node : given.items()) {
+    nodes.push_back(read_node(node, folder));
+    if (nodes.size() > 1)
+      node.fail("this release runs a cluster of one node");
+  }
+  if (nodes.empty())
+    given.fail("is required: a list such as [{name: a, client: \"127.0.0.1:7400\", data: data/a}]");
+  return nodes;
+}
+
+std::string read_table(const field& given, const std::filesystem::path& folder, const cluster_file::table_loader& load) {
+  given.allow({"file", "key", "columns", "delimiter", "decimal"});
+  const std::filesystem::path file = folder / given["file"].text();
+  const std::string key = given["key"].id();
+  const csv_dialect dialect = csv_dialect::read(given);
+  try {
+    return load(file, key, dialect);
+  } catch (const refusal& problem) {
+    given.fail(problem.what());
+  }
+}
+
+} // namespace
+
+cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const table_loader& load) {
+  const field root{file};
+  // Ignoring either would look like protection, or like rewards, that are not there.
+  for (const std::string_view later : {"rules", "services"})
+    if (root[later])
+      root[later].fail("this release does not have them");
+  root.allow({"cluster", "nodes", "hosts", "terminals", "events", "features", "tables", "pipelines"});
+  root["events"].allow({"keep"});
+
+  cluster_file made;
+  read_settings(made, root["cluster"]);
+  made.nodes = read_nodes(root["nodes"], folder);
+
+  auto& entries = made.entries.emplace();
+  definitions checked;
+  const auto add = [&](const entry_name& name, const field& given) {
+    const catalog_entry entry{std::make_shared<const std::string>(
+        name.part == section::tables ? read_table(given, folder, load) : std::string{given.content().packed()})};
+    if (!entries.emplace(name, entry).second)
+      given.fail(fmt::format("{} is defined twice", in_quotes(name.name)));
+    checked.define(name, given, entry);
+  };
+  const auto add_each = [&](section part) {
+    for (const auto& [name, given] : root[name_of(part)].members())
+      add({part, name}, given);
+  };
+  if (const field zone = root["cluster"]["timezone"])
+    add({section::timezone, {}}, zone);
+  if (const field keep = root["events"]["keep"])
+    add({section::keep, {}}, keep);
+  add_each(section::hosts);
+  for (const field& given : root["terminals"].items())
+    add({section::terminals, terminal_definition::read(given).terminal_no}, given);
+  for (const section part : {section::features, section::tables, section::pipelines})
+    add_each(part);
+  return made;
+}
+
+} // namespace troupe

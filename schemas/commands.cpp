@@ -1,0 +1,68 @@
+#include "schemas/commands.hpp"
+
+#include "schemas/limits.hpp"
+#include "schemas/text.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+
+namespace troupe {
+namespace {
+
+void check_type(const field& given, field_type type) {
+  switch (type) {
+  case field_type::id: given.id(); break;
+  case field_type::text: given.text(); break;
+  case field_type::boolean: given.boolean(); break;
+  case field_type::count: given.whole(0, std::numeric_limits<std::int64_t>::max()); break;
+  case field_type::duration: given.length(0ms); break;
+  case field_type::list: given.list(limits::request_bytes); break;
+  case field_type::map:
+    if (!given.content().is_map())
+      given.fail("expected a map");
+    break;
+  case field_type::time: // Needs the cluster's time zone, so the command reads it.
+  case field_type::ids:
+  case field_type::any:
+    if (!given)
+      given.fail("is required");
+  }
+}
+
+} // namespace
+
+void command_spec::validate(const field& request) const {
+  absl::InlinedVector<std::string_view, 12> names;
+  for (const field_spec& spec : fields)
+    names.push_back(spec.name);
+  request.allow({names.data(), names.size()});
+  for (const field_spec& spec : fields)
+    if (const field given = request[spec.name]; given || spec.required)
+      check_type(given, spec.type);
+}
+
+const command_spec& command_named(std::string_view name) {
+  const std::vector<command_spec>& all = all_commands();
+  const auto found = std::find_if(all.begin(), all.end(), [&](const command_spec& spec) { return spec.name == name; });
+  if (found != all.end())
+    return *found;
+  std::vector<std::string_view> names;
+  names.reserve(all.size());
+  for (const command_spec& spec : all)
+    names.push_back(spec.name);
+  refuse("{}", unknown("command", name, names));
+}
+
+std::string_view name_of(field_type type) {
+  constexpr std::array<std::string_view, 10> names{"id",   "text",       "boolean", "count", "duration",
+                                                   "time", "id or list", "list",    "map",   "any"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::string_view name_of(permission needs) {
+  constexpr std::array<std::string_view, 5> names{"open", "read", "write", "admin", "deletes"};
+  return names.at(static_cast<std::size_t>(needs));
+}
+
+} // namespace troupe

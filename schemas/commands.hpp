@@ -1,0 +1,41 @@
+#pragma once
+
+#include "schemas/field.hpp"
+
+namespace troupe {
+
+enum class field_type : std::uint8_t { id, text, boolean, count, duration, time, ids, list, map, any };
+
+struct field_spec {
+  std::string_view name;
+  field_type type;
+  bool required;
+  std::string_view help;
+};
+
+/// What a caller must be trusted with.
+enum class permission : std::uint8_t { open, read, write, admin, deletes };
+
+struct command_spec {
+  /// Refuses unknown, missing and mistyped fields.
+  void validate(const field& request) const;
+
+  std::string_view name;
+  permission needs;
+  std::string_view help;
+  std::vector<field_spec> fields;
+  std::string_view result;
+  /// A small request may get a large answer, so a connection has fewer of these open at once.
+  bool bulky = false;
+};
+
+/// Every command. Dispatch, validation, `help`, the shell and docs/commands.md all come from here.
+const std::vector<command_spec>& all_commands();
+
+/// Throws a refusal that offers the nearest name.
+const command_spec& command_named(std::string_view name);
+
+std::string_view name_of(field_type type);
+std::string_view name_of(permission needs);
+
+} // namespace troupe

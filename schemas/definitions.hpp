@@ -1,0 +1,75 @@
+#pragma once
+
+#include "schemas/feature.hpp"
+#include "schemas/host.hpp"
+#include "schemas/pipeline.hpp"
+#include "schemas/terminal.hpp"
+#include "schemas/text.hpp"
+
+#include <map>
+#include <set>
+
+namespace troupe {
+
+/// In the order in which they are read: each may refer to those before it. Stored by number.
+enum class section : std::uint8_t { timezone, keep, hosts, terminals, features, tables, pipelines };
+
+std::string_view name_of(section part);
+
+/// Names one entry of the catalog. The time zone and `keep` are each one entry with no name.
+struct entry_name {
+  auto operator<=>(const entry_name&) const = default;
+  std::string text() const;
+
+  section part;
+  std::string name;
+};
+
+struct catalog_entry {
+  std::shared_ptr<const std::string> packed;
+  std::uint64_t created = 0;
+  std::uint64_t revision = 0;
+  bool from_file = true; ///< False for what a command added, which files leave alone.
+};
+
+template <class Definition>
+using by_name = std::map<std::string, std::shared_ptr<const Definition>, std::less<>>;
+
+/// The catalog, read and checked. It is never changed once shared: a change makes a copy.
+struct definitions {
+  /// Adds or replaces one entry, whose content is `given`. Throws a refusal.
+  void define(const entry_name& name, const field& given, const catalog_entry& entry);
+  void remove_terminal(const std::string& terminal_no);
+
+  std::uint64_t version = 0; ///< Rises with every change, from 1.
+  calendar zone;
+  bool zone_is_explicit = false;
+  std::optional<duration> keep;
+  by_name<host_definition> hosts;
+  by_name<terminal_definition> terminals;
+  std::map<std::string, std::set<std::string>, std::less<>> terminals_by_agent;
+  by_name<feature> features;
+  by_name<lookup_table> tables;
+  by_name<pipeline_definition> pipelines;
+};
+
+/// Says that `all` has nothing called `name`, and offers the nearest that it has.
+template <class Map>
+std::string unknown_in(const Map& all, std::string_view what, std::string_view name) {
+  std::vector<std::string_view> names;
+  names.reserve(all.size());
+  for (const auto& entry : all)
+    names.emplace_back(entry.first);
+  return unknown(what, name, names);
+}
+
+/// Throws `not_found` if there is none.
+template <class Map>
+const auto& named_in(const Map& all, std::string_view what, std::string_view name) {
+  const auto found = all.find(name);
+  if (found == all.end())
+    refuse(error_code::not_found, "{}", unknown_in(all, what, name));
+  return found->second;
+}
+
+} // namespace troupe

@@ -1,0 +1,182 @@
+#include "schemas/event.hpp"
+
+#include "schemas/error.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/text.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace troupe {
+namespace {
+
+enum event_key : std::uint8_t { id_key, user_key, action_key, target_key, time_key, attrs_key };
+constexpr std::array<std::string_view, 6> event_keys{"id", "user", "action", "target", "time", "attrs"};
+
+void check_attr(std::string_view name, value content) {
+  for (const value item : content.each()) {
+    if (item.kind() == type::text) {
+      if (!is_utf8(item.text()))
+        refuse("attr {} is not valid UTF-8", in_quotes(name));
+    } else if (item.is_number()) {
+      if (!item.is_integer() && !std::isfinite(item.number()))
+        refuse("attr {} is not a finite number", in_quotes(name));
+    } else if (!item.is_nil() && !item.is_boolean()) {
+      refuse("attr {} holds {}; an attr is nil, a boolean, a number, text, or a list of those",
+             in_quotes(name), describe_type(item));
+    }
+  }
+}
+
+auto position_of(std::vector<attr>& attrs, std::string_view name) {
+  return std::partition_point(attrs.begin(), attrs.end(), [&](const attr& held) { return held.name < name; });
+}
+
+} // namespace
+
+void event::read(value sent, const calendar& zone) {
+  kept_.clear();
+  if (!sent.is_map())
+    refuse("an event is a map, not {}", describe_type(sent));
+  std::array<value, event_keys.size()> parts;
+  for (const auto [key, content] : sent.members()) {
+    const auto* found = std::find(event_keys.begin(), event_keys.end(), key.text());
+    if (found == event_keys.end())
+      refuse("{} (other facts go in attrs)", unknown("key", key.text(), event_keys));
+    value& part = parts[static_cast<std::size_t>(found - event_keys.begin())];
+    if (!part.is_nil())
+      refuse("{} is given twice", *found);
+    part = content;
+  }
+  user = read_id("user", parts[user_key]);
+  action = read_id("action", parts[action_key]);
+  id = parts[id_key].is_nil() ? "" : read_id("id", parts[id_key]);
+  target = parts[target_key].is_nil() ? "" : read_id("target", parts[target_key]);
+  read_attrs(parts[attrs_key]);
+  try {
+    time = parts[time_key].is_nil() ? std::nullopt : std::optional{zone.read(parts[time_key])};
+  } catch (const refusal& problem) {
+    refuse("time: {}", problem.what());
+  }
+}
+
+std::string_view event::read_id(std::string_view name, value sent) {
+  if (!sent.is_string()) {
+    if (auto digits = whole_text(sent))
+      return keep(std::move(*digits));
+    if (sent.is_nil())
+      refuse("{} is required", name);
+    refuse("{} must be text or an exact whole number, not {}", name,
+           sent.is_number() ? fmt::format("{}", static_cast<double>(sent.number())) : describe_type(sent));
+  }
+  const std::string_view text = sent.text();
+  if (text.empty())
+    refuse("{} is empty", name);
+  if (text.size() > limits::id_bytes)
+    refuse("{} has {} bytes, and the limit is {}", name, text.size(), limits::id_bytes);
+  if (!is_utf8(text))
+    refuse("{} is not valid UTF-8", name);
+  return text;
+}
+
+void event::read_attrs(value sent) {
+  attrs.clear();
+  // PHP and Lua pack an empty map as an empty list.
+  if (!sent.is_nil() && !sent.is_map() && !(sent.is_list() && sent.size() == 0))
+    refuse("attrs must be a map, not {}", describe_type(sent));
+  if (sent.size() > limits::event_bytes)
+    refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+  for (const auto [key, content] : sent.members()) {
+    if (!key.is_string() || key.text().empty() || !is_utf8(key.text()))
+      refuse("an attr's name must be text that is not empty");
+    check_attr(key.text(), content);
+    attrs.push_back({key.text(), content});
+  }
+  if (attrs.size() < 2)
+    return;
+  std::sort(attrs.begin(), attrs.end(), [](const attr& left, const attr& right) { return left.name < right.name; });
+  const auto repeated = std::adjacent_find(attrs.begin(), attrs.end(), [](const attr& left, const attr& right) {
+    return left.name == right.name;
+  });
+  if (repeated != attrs.end())
+    refuse("attr {} is given twice", in_quotes(repeated->name));
+}
+
+attr* event::find(std::string_view name) {
+  const auto at = position_of(attrs, name);
+  return at != attrs.end() && at->name == name ? &*at : nullptr;
+}
+
+void event::add(attr extra) {
+  if (find(extra.name) == nullptr)
+    attrs.insert(position_of(attrs, extra.name), extra);
+}
+
+void event::pack_body(packer& out) const {
+  out.put_all(!time.has_value(), action);
+  if (target.empty())
+    out.put(std::nullopt);
+  else
+    out.put(target);
+  for (const bool looked_up : {false, true}) {
+    const auto belongs = [&](const attr& held) { return held.looked_up == looked_up; };
+    out.map(static_cast<std::size_t>(std::count_if(attrs.begin(), attrs.end(), belongs)));
+    for (const attr& held : attrs)
+      if (belongs(held))
+        out.put_all(held.name, held.content);
+  }
+}
+
+event_field event_field::named(std::string_view name) {
+  if (name == "target")
+    return {part::target, {}};
+  if (name == "time")
+    return {part::time, {}};
+  if (name == "action")
+    return {part::action, {}};
+  constexpr std::string_view prefix = "attrs.";
+  return {part::attr, std::string{name.substr(name.starts_with(prefix) ? prefix.size() : 0)}};
+}
+
+std::string event_field::name() const {
+  switch (which) {
+  case part::target: return "target";
+  case part::time: return "time";
+  case part::action: return "action";
+  default: return named(attr_name) == *this ? attr_name : "attrs." + attr_name;
+  }
+}
+
+stored_event::stored_event(moment time, std::string_view id, std::string_view body)
+    : time_{time}, id_{id}, time_defaulted_{value{body}.boolean()}, action_{body.substr(1)},
+      target_{action_.next()}, attrs_{target_.next()} {}
+
+value stored_event::get(const event_field& wanted) const {
+  switch (wanted.which) {
+  case event_field::part::target: return target_;
+  case event_field::part::action: return action_;
+  case event_field::part::time:
+    pack(time_).copy(packed_time_.data(), packed_time_.size());
+    return value{packed_time_.data()};
+  default: {
+    const value own = attrs_[wanted.attr_name];
+    return own.is_nil() ? attrs_.next()[wanted.attr_name] : own;
+  }
+  }
+}
+
+bool stored_event::same_content(const stored_event& other) const {
+  return (time_ == other.time_ || time_defaulted_ || other.time_defaulted_) && same(action_, other.action_) &&
+         same(target_, other.target_) && same(attrs_, other.attrs_);
+}
+
+void stored_event::put(packer& out, std::string_view user) const {
+  const value looked_up = attrs_.next();
+  out.map(6).put_all("id", id_, "user", user, "action", action_, "target", target_, "time", time_, "attrs");
+  out.map(attrs_.size() + looked_up.size());
+  for (const value source : {attrs_, looked_up})
+    for (const auto [name, content] : source.members())
+      out.put_all(name, content);
+}
+
+} // namespace troupe

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "schemas/calendar.hpp"
+#include "schemas/packer.hpp"
+
+#include <array>
+#include <forward_list>
+#include <vector>
+
+namespace troupe {
+
+struct attr {
+  std::string_view name;
+  value content;
+  bool looked_up = false;
+};
+
+/// An event on its way in. It points into the request that brought it, and into its own `keep`.
+struct event {
+  std::string_view id; ///< Empty until one is made for it.
+  std::string_view user;
+  std::string_view action;
+  std::string_view target; ///< Empty if there is none.
+  std::optional<moment> time;
+  std::vector<attr> attrs; ///< In order of name.
+
+  /// Replaces this event with the one that a client sent. Throws a refusal.
+  void read(value sent, const calendar& zone);
+
+  attr* find(std::string_view name);
+  /// Does nothing if there is an attr of that name already.
+  void add(attr extra);
+  /// Holds bytes until the next `read`.
+  std::string_view keep(std::string bytes) { return kept_.emplace_front(std::move(bytes)); }
+
+  /// Packs all but the user, the id and the time, for `stored_event` to read.
+  void pack_body(packer& out) const;
+
+private:
+  std::string_view read_id(std::string_view name, value sent);
+  void read_attrs(value sent);
+
+  std::forward_list<std::string> kept_;
+};
+
+/// Names a part of an event, as `of`, `where` and `by` do.
+struct event_field {
+  enum class part : std::uint8_t { target, time, action, attr };
+
+  /// `attrs.time` reaches an attr whose name is taken.
+  static event_field named(std::string_view name);
+  std::string name() const;
+  bool operator==(const event_field&) const = default;
+
+  part which;
+  std::string attr_name;
+};
+
+/// A view of an event as the journal and the snapshots hold it.
+class stored_event {
+public:
+  stored_event(moment time, std::string_view id, std::string_view body);
+
+  moment time() const { return time_; }
+  std::string_view id() const { return id_; }
+  std::string_view action() const { return action_.text(); }
+  /// Nil if the event lacks it. It may point into this view.
+  value get(const event_field& wanted) const;
+
+  /// Whether a client that sent both meant the same event.
+  bool same_content(const stored_event& other) const;
+  /// Packs it as `profile.events` shows it.
+  void put(packer& out, std::string_view user) const;
+
+private:
+  moment time_;
+  std::string_view id_;
+  bool time_defaulted_;
+  value action_;
+  value target_;
+  value attrs_; ///< The map of looked-up attrs follows it.
+  mutable std::array<char, longest_head> packed_time_{};
+};
+
+} // namespace troupe

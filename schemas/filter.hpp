@@ -1,0 +1,35 @@
+#pragma once
+
+#include "schemas/event.hpp"
+#include "schemas/field.hpp"
+
+namespace troupe {
+
+/// One test of one field. A missing field is nil, and a list passes if any element does.
+struct condition {
+  enum class test : std::uint8_t { eq, ne, lt, lte, gt, gte };
+
+  bool holds(value found) const;
+  /// Whether `found` has a type that could ever pass.
+  bool comparable(value found) const;
+
+  event_field subject;
+  test how;
+  std::vector<std::string> operands; ///< Packed, in order. Only `eq` and `ne` take several.
+};
+
+/// The `action` and `where` of a feature or a query.
+struct filter {
+  /// Reads those two keys of `definition`.
+  static filter read(const field& definition, const calendar& zone);
+
+  bool takes_action(std::string_view action) const;
+  bool matches(const stored_event& candidate) const;
+  /// Equal for filters that mean the same, however they were written.
+  std::string signature() const;
+
+  std::vector<std::string> actions; ///< In order. Empty takes every action.
+  std::vector<condition> conditions;
+};
+
+} // namespace troupe

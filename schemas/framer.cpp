@@ -1,0 +1,48 @@
+#include "schemas/framer.hpp"
+
+#include "schemas/token.hpp"
+
+namespace troupe {
+namespace {
+
+token peek(std::string_view bytes) {
+  if (bytes.size() >= longest_head)
+    return read_token(bytes.data());
+  std::array<char, longest_head> padded{};
+  bytes.copy(padded.data(), padded.size());
+  return read_token(padded.data());
+}
+
+} // namespace
+
+result<std::size_t> framer::measure(std::string_view bytes) {
+  while (pending_ > 0) {
+    if (scanned_ >= bytes.size())
+      return 0;
+    const token head = peek(bytes.substr(scanned_));
+    if (head.head_bytes > bytes.size() - scanned_)
+      return 0;
+    if (head.kind == type::invalid)
+      return error{error_code::bad_request, "the bytes are not MessagePack"};
+    scanned_ += head.head_bytes + head.body_bytes();
+    --pending_;
+    if (head.kind == type::list || head.kind == type::map) {
+      if (depth_ == limits::nesting)
+        return error{error_code::bad_request,
+                     fmt::format("the request is nested more than {} levels deep", limits::nesting)};
+      closes_at_[depth_++] = pending_;
+      pending_ += head.children();
+    }
+    while (depth_ > 0 && closes_at_[depth_ - 1] == pending_)
+      --depth_;
+    if (scanned_ + pending_ > most_bytes_)
+      return error{error_code::bad_request,
+                   fmt::format("the request is larger than {} MiB", most_bytes_ / mib)};
+  }
+  if (scanned_ > bytes.size())
+    return 0;
+  pending_ = 1;
+  return std::exchange(scanned_, 0);
+}
+
+} // namespace troupe

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+namespace troupe {
+
+constexpr std::size_t kib = 1024;
+constexpr std::size_t mib = 1024 * kib;
+constexpr std::size_t gib = 1024 * mib;
+
+/// The limits that docs/protocol.md states.
+namespace limits {
+
+constexpr std::size_t request_bytes = 16 * mib;
+constexpr std::size_t nesting = 32;
+constexpr std::size_t id_bytes = 256;
+constexpr std::size_t event_bytes = 64 * kib;
+constexpr std::size_t events_per_put = 1'000'000;
+constexpr std::size_t expanded_bytes = 64 * mib; ///< A batch after its transforms, or an answer.
+constexpr std::size_t users_per_query = 100'000;
+constexpr std::size_t query_bytes = 64 * kib; ///< Its `where`, or its list of actions.
+constexpr std::size_t events_per_page = 10'000;
+constexpr std::size_t commands_per_run = 1000;
+constexpr std::size_t host_line_bytes = 64 * kib;
+constexpr std::size_t table_bytes = 256 * mib;
+
+} // namespace limits
+} // namespace troupe
