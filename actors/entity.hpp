@@ -27,6 +27,8 @@ public:
   virtual epoch era() const = 0;
   virtual clocks now() const = 0;
   virtual const definitions& defs() const = 0;
+  /// A node that stops has its resident entities attend, and waits a while for them to finish.
+  virtual bool stopping() const = 0;
   /// Unguessable.
   virtual std::uint64_t random() = 0;
   virtual void log(std::string_view message) = 0;
@@ -72,8 +74,6 @@ public:
   virtual void on_stored(context& /*host*/, const std::optional<error>& /*failure*/) {}
   virtual void on_link(context& /*host*/, const link_event& /*event*/) {}
 
-  /// The node is stopping. It waits a while for the entity to stop being resident.
-  virtual void stop(context& /*host*/) {}
   /// Whether it must stay awake.
   virtual bool resident() const { return false; }
   virtual std::size_t memory() const = 0;

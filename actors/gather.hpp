@@ -5,8 +5,8 @@
 namespace troupe {
 
 /// Makes one answer from the entities' answers, which are in the order of their keys.
-using combiner = absl::AnyInvocable<std::string(const std::vector<std::string>& keys,
-                                                const std::vector<std::string>& answers)>;
+using combiner =
+    absl::AnyInvocable<std::string(const std::vector<std::string>& keys, const std::vector<std::string>& answers)>;
 
 /// Asks many entities the same thing, a few hundred at a time so that other callers are not held
 /// up. The first error ends it.

@@ -72,17 +72,22 @@ std::string as_iso(std::string_view text) {
   return iso;
 }
 
-const std::array<std::string, 9> iso_formats{
-    "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S %Ez", "%E4Y-%m-%d %H:%M",
-    "%E4Y-%m-%d %H:%M %Ez",  "%E4Y-%m-%d",                "%E4Y%m%d %H%M%E*S",
-    "%E4Y%m%d %H%M%E*S %Ez", "%E4Y-%m-%d %I:%M:%E*S %p",  "%E4Y-%m-%d %I:%M %p"};
+const std::array<std::string, 9> iso_formats{"%E4Y-%m-%d %H:%M:%E*S",
+                                             "%E4Y-%m-%d %H:%M:%E*S %Ez",
+                                             "%E4Y-%m-%d %H:%M",
+                                             "%E4Y-%m-%d %H:%M %Ez",
+                                             "%E4Y-%m-%d",
+                                             "%E4Y%m%d %H%M%E*S",
+                                             "%E4Y%m%d %H%M%E*S %Ez",
+                                             "%E4Y-%m-%d %I:%M:%E*S %p",
+                                             "%E4Y-%m-%d %I:%M %p"};
 
 struct unit {
   std::string_view name;
   duration length;
 };
-constexpr std::array units{unit{"d", 24h}, unit{"h", 1h}, unit{"m", 1min}, unit{"s", 1s}, unit{"ms", 1ms},
-                           unit{"", 1ms},  unit{"w", 168h}};
+constexpr std::array units{unit{"d", 24h},  unit{"h", 1h}, unit{"m", 1min}, unit{"s", 1s},
+                           unit{"ms", 1ms}, unit{"", 1ms}, unit{"w", 168h}};
 
 } // namespace
 
@@ -96,9 +101,7 @@ std::optional<calendar> calendar::named(std::string_view zone) {
 
 day calendar::day_of(moment time) const { return day{absl::ToCivilDay(to_absl(time), zone_) - first_day}; }
 
-month calendar::month_of(moment time) const {
-  return month{absl::ToCivilMonth(to_absl(time), zone_) - first_month};
-}
+month calendar::month_of(moment time) const { return month{absl::ToCivilMonth(to_absl(time), zone_) - first_month}; }
 
 moment calendar::start_of(day date) const {
   return from_absl(absl::FromCivil(first_day + static_cast<std::int64_t>(date), zone_));
@@ -133,9 +136,11 @@ moment calendar::parse(std::string_view text, const std::string& format) const {
       return from_absl(parsed);
   if (iso.find('-') <= 2 && absl::ascii_isdigit(static_cast<unsigned char>(iso[0])))
     refuse("{} does not say which is the day and which the month: put the year first or, for a file, "
-           "set parse.time_format, such as \"%d/%m/%Y %H:%M\"", in_quotes(text));
+           "set parse.time_format, such as \"%d/%m/%Y %H:%M\"",
+           in_quotes(text));
   refuse("{} is not a time: write ISO 8601, such as 2026-12-30T09:15:00Z, or a count since 1970, or, "
-         "for a file, set parse.time_format", in_quotes(text));
+         "for a file, set parse.time_format",
+         in_quotes(text));
 }
 
 moment calendar::read(value time) const {
@@ -168,9 +173,8 @@ std::optional<duration> parse_duration(std::string_view text) {
 }
 
 std::string format_duration(duration length) {
-  const auto* fitting = std::find_if(units.begin(), units.end(), [&](const unit& candidate) {
-    return length % candidate.length == 0ms;
-  });
+  const auto* fitting =
+      std::find_if(units.begin(), units.end(), [&](const unit& candidate) { return length % candidate.length == 0ms; });
   return length == 0ms ? "0s" : fmt::format("{}{}", length / fitting->length, fitting->name);
 }
 

@@ -16,9 +16,7 @@ enum class day : std::int64_t {};
 enum class month : std::int64_t {};
 
 constexpr day operator+(day from, std::int64_t days) { return day{static_cast<std::int64_t>(from) + days}; }
-constexpr month operator+(month from, std::int64_t months) {
-  return month{static_cast<std::int64_t>(from) + months};
-}
+constexpr month operator+(month from, std::int64_t months) { return month{static_cast<std::int64_t>(from) + months}; }
 
 /// Days, months and written times in one time zone. UTC by default.
 class calendar {

@@ -10,8 +10,15 @@ std::size_t read_memory(const field& given) {
   double count = 0;
   const char* const end = text.data() + text.size();
   const std::string_view unit = trim({std::from_chars(text.data(), end, count).ptr, end});
-  constexpr std::array<std::pair<std::string_view, double>, 9> units{
-      {{"", 1}, {"KiB", kib}, {"MiB", mib}, {"GiB", gib}, {"TiB", 1024.0 * gib}, {"KB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}}};
+  constexpr std::array<std::pair<std::string_view, double>, 9> units{{{"", 1},
+                                                                      {"KiB", kib},
+                                                                      {"MiB", mib},
+                                                                      {"GiB", gib},
+                                                                      {"TiB", 1024.0 * gib},
+                                                                      {"KB", 1e3},
+                                                                      {"MB", 1e6},
+                                                                      {"GB", 1e9},
+                                                                      {"TB", 1e12}}};
   for (const auto& [name, bytes] : units)
     if (same_ignoring_case(name, unit) && count * bytes >= 64 * kib && count * bytes < 1e15)
       return static_cast<std::size_t>(count * bytes);
@@ -60,7 +67,8 @@ std::vector<node_settings> read_nodes(const field& given, const std::filesystem:
   return nodes;
 }
 
-std::string read_table(const field& given, const std::filesystem::path& folder, const cluster_file::table_loader& load) {
+std::string read_table(const field& given, const std::filesystem::path& folder,
+                       const cluster_file::table_loader& load) {
   given.allow({"file", "key", "columns", "delimiter", "decimal"});
   const std::filesystem::path file = folder / given["file"].text();
   const std::string key = given["key"].id();

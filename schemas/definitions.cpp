@@ -28,8 +28,8 @@ std::shared_ptr<const feature> read_feature(const definitions& all, const field&
   auto made = std::make_shared<const feature>(feature::read(given, all.zone));
   const auto* window = std::get_if<sliding_window>(&made->span);
   if (window != nullptr && all.keep && window->length > *all.keep)
-    given["window"].fail(fmt::format("is longer than events.keep ({}); use days, which outlive the events",
-                                     format_duration(*all.keep)));
+    given["window"].fail(
+        fmt::format("is longer than events.keep ({}); use days, which outlive the events", format_duration(*all.keep)));
   return made;
 }
 
@@ -42,12 +42,6 @@ std::shared_ptr<const pipeline_definition> read_pipeline(const definitions& all,
 }
 
 } // namespace
-
-std::string_view name_of(section part) {
-  constexpr std::array<std::string_view, 7> names{"cluster.timezone", "events.keep", "hosts",    "terminals",
-                                                  "features",         "tables",      "pipelines"};
-  return names.at(static_cast<std::size_t>(part));
-}
 
 std::string entry_name::text() const {
   return name.empty() ? std::string{name_of(part)} : fmt::format("{}.{}", name_of(part), printable(name));

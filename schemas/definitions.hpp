@@ -14,7 +14,10 @@ namespace troupe {
 /// In the order in which they are read: each may refer to those before it. Stored by number.
 enum class section : std::uint8_t { timezone, keep, hosts, terminals, features, tables, pipelines };
 
-std::string_view name_of(section part);
+constexpr std::array<std::string_view, 7> section_names{"cluster.timezone", "events.keep", "hosts",    "terminals",
+                                                        "features",         "tables",      "pipelines"};
+
+constexpr std::string_view name_of(section part) { return section_names.at(static_cast<std::size_t>(part)); }
 
 /// Names one entry of the catalog. The time zone and `keep` are each one entry with no name.
 struct entry_name {

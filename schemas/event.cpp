@@ -22,8 +22,8 @@ void check_attr(std::string_view name, value content) {
       if (!item.is_integer() && !std::isfinite(item.number()))
         refuse("attr {} is not a finite number", in_quotes(name));
     } else if (!item.is_nil() && !item.is_boolean()) {
-      refuse("attr {} holds {}; an attr is nil, a boolean, a number, text, or a list of those",
-             in_quotes(name), describe_type(item));
+      refuse("attr {} holds {}; an attr is nil, a boolean, a number, text, or a list of those", in_quotes(name),
+             describe_type(item));
     }
   }
 }
@@ -95,9 +95,8 @@ void event::read_attrs(value sent) {
   if (attrs.size() < 2)
     return;
   std::sort(attrs.begin(), attrs.end(), [](const attr& left, const attr& right) { return left.name < right.name; });
-  const auto repeated = std::adjacent_find(attrs.begin(), attrs.end(), [](const attr& left, const attr& right) {
-    return left.name == right.name;
-  });
+  const auto repeated = std::adjacent_find(attrs.begin(), attrs.end(),
+                                           [](const attr& left, const attr& right) { return left.name == right.name; });
   if (repeated != attrs.end())
     refuse("attr {} is given twice", in_quotes(repeated->name));
 }
@@ -148,8 +147,8 @@ std::string event_field::name() const {
 }
 
 stored_event::stored_event(moment time, std::string_view id, std::string_view body)
-    : time_{time}, id_{id}, time_defaulted_{value{body}.boolean()}, action_{body.substr(1)},
-      target_{action_.next()}, attrs_{target_.next()} {}
+    : time_{time}, id_{id}, time_defaulted_{value{body}.boolean()}, action_{body.substr(1)}, target_{action_.next()},
+      attrs_{target_.next()} {}
 
 value stored_event::get(const event_field& wanted) const {
   switch (wanted.which) {

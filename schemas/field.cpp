@@ -92,9 +92,7 @@ std::vector<field> field::items() const {
   return found;
 }
 
-std::vector<field> field::one_or_many() const {
-  return *this && !content_.is_list() ? std::vector{*this} : items();
-}
+std::vector<field> field::one_or_many() const { return *this && !content_.is_list() ? std::vector{*this} : items(); }
 
 std::vector<std::pair<std::string, field>> field::members() const {
   if (*this && !content_.is_map())
@@ -110,9 +108,7 @@ std::vector<std::pair<std::string, field>> field::members() const {
   return found;
 }
 
-bool field::is_bare() const {
-  return content_.kind() == type::extension && content_.extension_type() == bare_scalar;
-}
+bool field::is_bare() const { return content_.kind() == type::extension && content_.extension_type() == bare_scalar; }
 
 std::string field::text() const {
   if (content_.is_string() || is_bare()) {
@@ -150,9 +146,8 @@ std::int64_t field::whole(std::int64_t least, std::int64_t most) const {
 }
 
 duration field::length(duration least, duration most) const {
-  const auto given = content_.is_number()
-                         ? parse_duration(fmt::format("{}", static_cast<double>(content_.number())))
-                         : parse_duration(content_.text());
+  const auto given = content_.is_number() ? parse_duration(fmt::format("{}", static_cast<double>(content_.number())))
+                                          : parse_duration(content_.text());
   if (!given)
     expected("a duration, such as 250ms, 15s, 10m, 2h or 7d");
   if (*given < least)

@@ -8,9 +8,7 @@ namespace {
 using test = condition::test;
 constexpr std::array<std::string_view, 6> test_names{"eq", "ne", "lt", "lte", "gt", "gte"};
 
-bool same_type(value left, value right) {
-  return left.is_number() ? right.is_number() : left.kind() == right.kind();
-}
+bool same_type(value left, value right) { return left.is_number() ? right.is_number() : left.kind() == right.kind(); }
 
 /// Puts values of one type together, each type in its natural order.
 std::partial_ordering compare(value left, value right) {
@@ -118,9 +116,9 @@ bool filter::takes_action(std::string_view action) const {
 }
 
 bool filter::matches(const stored_event& candidate) const {
-  return takes_action(candidate.action()) && std::all_of(conditions.begin(), conditions.end(), [&](const condition& rule) {
-           return rule.holds(candidate.get(rule.subject));
-         });
+  return takes_action(candidate.action()) &&
+         std::all_of(conditions.begin(), conditions.end(),
+                     [&](const condition& rule) { return rule.holds(candidate.get(rule.subject)); });
 }
 
 std::string filter::signature() const {

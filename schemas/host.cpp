@@ -9,9 +9,7 @@
 namespace troupe {
 namespace {
 
-std::optional<pattern> read_pattern(const field& given) {
-  return given ? std::optional{pattern{given}} : std::nullopt;
-}
+std::optional<pattern> read_pattern(const field& given) { return given ? std::optional{pattern{given}} : std::nullopt; }
 
 host_step read_step(const field& given, std::initializer_list<std::string_view> keys) {
   given.allow(keys);

@@ -22,7 +22,7 @@ private:
 
 /// A command that troupe sends of its own accord, and how to judge the reply.
 struct host_step {
-  std::string send; ///< May hold {terminal_no}, {agent_id} and {password}.
+  std::string send;              ///< May hold {terminal_no}, {agent_id} and {password}.
   std::optional<pattern> expect; ///< Without it, any reply will do.
   std::optional<pattern> denied;
   std::optional<pattern> retry;

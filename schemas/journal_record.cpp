@@ -16,7 +16,8 @@ enum class record_type : std::uint8_t { runs };
 void write_batch::add(kind_id kind, std::string_view key, std::string_view item) {
   const std::size_t offset = bytes_.size();
   bytes_.put_all(kind, key, blob{item});
-  entries_.push_back({hash_of(key), static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
+  entries_.push_back(
+      {hash_of(key), static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
 }
 
 journal_record::journal_record(const write_batch& batch, shard_stamps& heads, std::vector<std::uint32_t>& origins) {

@@ -29,32 +29,32 @@ std::uint32_t length(std::size_t size) { return static_cast<std::uint32_t>(size)
 } // namespace
 
 packer& packer::list(std::size_t items) {
-  encoder{bytes_}->pack_array(length(items));
+  encoder { bytes_ } -> pack_array(length(items));
   return *this;
 }
 
 packer& packer::map(std::size_t members) {
-  encoder{bytes_}->pack_map(length(members));
+  encoder { bytes_ } -> pack_map(length(members));
   return *this;
 }
 
 packer& packer::extension(std::int8_t subtype, std::string_view body) {
-  encoder{bytes_}->pack_ext(body.size(), subtype);
+  encoder { bytes_ } -> pack_ext(body.size(), subtype);
   return put(raw{body});
 }
 
 packer& packer::put(std::nullopt_t) {
-  encoder{bytes_}->pack_nil();
+  encoder { bytes_ } -> pack_nil();
   return *this;
 }
 
 packer& packer::put(std::string_view text) {
-  encoder{bytes_}->pack_str(length(text.size()));
+  encoder { bytes_ } -> pack_str(length(text.size()));
   return put(raw{text});
 }
 
 packer& packer::put(blob binary) {
-  encoder{bytes_}->pack_bin(length(binary.bytes.size()));
+  encoder { bytes_ } -> pack_bin(length(binary.bytes.size()));
   return put(raw{binary.bytes});
 }
 
@@ -73,19 +73,19 @@ packer& packer::put(number exact) {
 
 packer& packer::put_boolean(bool truth) {
   if (truth)
-    encoder{bytes_}->pack_true();
+    encoder { bytes_ } -> pack_true();
   else
-    encoder{bytes_}->pack_false();
+    encoder { bytes_ } -> pack_false();
   return *this;
 }
 
 packer& packer::put_signed(std::int64_t whole) {
-  encoder{bytes_}->pack_int64(whole);
+  encoder { bytes_ } -> pack_int64(whole);
   return *this;
 }
 
 packer& packer::put_unsigned(std::uint64_t whole) {
-  encoder{bytes_}->pack_uint64(whole);
+  encoder { bytes_ } -> pack_uint64(whole);
   return *this;
 }
 

@@ -29,7 +29,8 @@ std::optional<char> read_letter(const field& given, std::string_view allowed, st
 calendar read_zone(const field& given) {
   const auto zone = calendar::named(given.text());
   if (!zone)
-    given.fail(fmt::format("unknown time zone {}; use an IANA name, such as Asia/Shanghai or UTC", in_quotes(given.text())));
+    given.fail(
+        fmt::format("unknown time zone {}; use an IANA name, such as Asia/Shanghai or UTC", in_quotes(given.text())));
   return *zone;
 }
 
@@ -43,8 +44,8 @@ csv_dialect csv_dialect::read(const field& given) {
 }
 
 parse_definition parse_definition::read(const field& given, const calendar& cluster_zone) {
-  given.allow({"format", "id", "user", "action", "target", "time", "time_format", "timezone", "columns",
-               "delimiter", "decimal"});
+  given.allow({"format", "id", "user", "action", "target", "time", "time_format", "timezone", "columns", "delimiter",
+               "decimal"});
   parse_definition made;
   constexpr std::array<std::string_view, 5> formats{"csv", "tsv", "jsonl", "json", "ndjson"};
   made.format = given["format"].choice("format", formats) < 2 ? syntax::csv : syntax::json_lines;
@@ -91,8 +92,11 @@ lookup_table::lookup_table(std::shared_ptr<const std::string> packed) : packed_{
   for (const value name : table["columns"].items())
     columns_.push_back(name.text());
   rows_.reserve(table["rows"].size());
-  for (const auto [key, cells] : table["rows"].members())
+  for (const auto [key, cells] : table["rows"].members()) {
+    if (!cells.is_list() || cells.size() != columns_.size())
+      refuse("the row {} of a table does not have a cell for each column", in_quotes(key.text()));
     rows_.emplace(key.text(), cells);
+  }
 }
 
 value lookup_table::row(std::string_view key) const {

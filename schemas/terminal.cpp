@@ -44,9 +44,8 @@ terminal_definition terminal_definition::read(const field& given) {
   constexpr std::size_t most_limits = 16;
   for (const field& entry : given["limits"].one_or_many()) {
     const quota_limit limit = read_limit(entry);
-    if (std::any_of(made.limits.begin(), made.limits.end(), [&](const quota_limit& other) {
-          return other.per == limit.per && other.window == limit.window;
-        }))
+    if (std::any_of(made.limits.begin(), made.limits.end(),
+                    [&](const quota_limit& other) { return other.per == limit.per && other.window == limit.window; }))
       entry.fail("there is a limit for this period already");
     if (made.limits.size() == most_limits)
       entry.fail(fmt::format("a terminal has at most {} limits", most_limits));

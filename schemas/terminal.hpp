@@ -11,7 +11,7 @@ struct quota_limit {
 
   std::int64_t commands = 0;
   period per = period::sliding;
-  duration window{}; ///< For a sliding limit.
+  duration window{};     ///< For a sliding limit.
   std::int64_t used = 0; ///< What was spent already when the terminal was added.
 };
 

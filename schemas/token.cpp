@@ -6,8 +6,7 @@ namespace {
 template <class Argument>
 token with(type kind, const char* at) {
   const std::size_t subtype_bytes = kind == type::extension ? 1 : 0;
-  return {kind, static_cast<std::uint8_t>(1 + sizeof(Argument) + subtype_bytes),
-          big_endian<Argument>(at + 1)};
+  return {kind, static_cast<std::uint8_t>(1 + sizeof(Argument) + subtype_bytes), big_endian<Argument>(at + 1)};
 }
 
 } // namespace

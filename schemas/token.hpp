@@ -10,8 +10,8 @@ namespace troupe {
 enum class type : std::uint8_t {
   nil,
   boolean,
-  natural,  ///< An integer written without a sign.
-  integer,  ///< An integer written with one.
+  natural, ///< An integer written without a sign.
+  integer, ///< An integer written with one.
   real32,
   real64,
   text,
@@ -29,9 +29,7 @@ struct token {
   std::uint8_t head_bytes;
   std::uint64_t argument; ///< A number's bits, a length in bytes, or a count of elements.
 
-  constexpr std::uint64_t body_bytes() const {
-    return kind >= type::text && kind <= type::extension ? argument : 0;
-  }
+  constexpr std::uint64_t body_bytes() const { return kind >= type::text && kind <= type::extension ? argument : 0; }
   constexpr std::uint64_t children() const {
     if (kind == type::map)
       return 2 * argument;

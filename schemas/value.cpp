@@ -20,9 +20,9 @@ bool same(value left, value right) {
   for (std::uint64_t pending = 1; pending > 0; --pending) {
     const token ours = read_token(left.start());
     const token theirs = read_token(right.start());
-    const bool equal = left.is_number() ? right.is_number() && left.number() == right.number()
-                                        : ours.kind == theirs.kind && ours.argument == theirs.argument &&
-                                              left.text() == right.text();
+    const bool equal =
+        left.is_number() ? right.is_number() && left.number() == right.number()
+                         : ours.kind == theirs.kind && ours.argument == theirs.argument && left.text() == right.text();
     if (!equal)
       return false;
     pending += ours.children();

@@ -37,9 +37,7 @@ public:
   bool is_map() const { return kind() == type::map; }
 
   bool boolean() const { return *at_ == '\xc3'; }
-  std::int64_t integer() const {
-    return is_integer() ? static_cast<std::int64_t>(read_token(at_).argument) : 0;
-  }
+  std::int64_t integer() const { return is_integer() ? static_cast<std::int64_t>(read_token(at_).argument) : 0; }
   std::uint64_t natural() const { return static_cast<std::uint64_t>(integer()); }
   troupe::number number() const;
 

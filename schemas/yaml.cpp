@@ -152,8 +152,6 @@ document read_yaml(std::string_view text, const environment& variables) {
   return converter{&variables}.convert(hide_variables(lines));
 }
 
-std::string from_yaml(std::string_view text) {
-  return converter{nullptr}.convert(std::string{text}).packed;
-}
+std::string from_yaml(std::string_view text) { return converter{nullptr}.convert(std::string{text}).packed; }
 
 } // namespace troupe

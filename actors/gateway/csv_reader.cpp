@@ -145,7 +145,8 @@ std::optional<std::size_t> csv_reader::column_named(std::string_view name) const
 std::optional<csv_row> csv_reader::next() {
   while (const auto line = take_line()) {
     if (line->too_long)
-      return csv_row{line->number, {}, fmt::format("the line is longer than {}", format_bytes(line_reader::longest_line))};
+      return csv_row{
+          line->number, {}, fmt::format("the line is longer than {}", format_bytes(line_reader::longest_line))};
     splitter first{delimiter_, false};
     first.feed(line->text);
     csv_row row{line->number, std::move(first.cells), {}};
@@ -198,7 +199,8 @@ void csv_reader::put_typed(packer& out, std::string_view column, std::string_vie
   }
   // Elsewhere, "4,5" may be a list and "+86 138" a telephone number.
   const bool comma_is_free = delimiter_ == ';' && cell.find(',') != std::string_view::npos;
-  const bool may_be_local = is_numeric || comma_is_free || (decimal_ && cell.find_first_of(",.") != std::string_view::npos);
+  const bool may_be_local =
+      is_numeric || comma_is_free || (decimal_ && cell.find_first_of(",.") != std::string_view::npos);
   const local_number local = may_be_local ? read_local_number(cell, decimal_) : local_number{};
   if (local.ambiguous)
     refuse(R"({} in column {} could be two numbers; set decimal to "." or ",")", in_quotes(cell), in_quotes(column));

@@ -48,8 +48,9 @@ std::optional<text_line> line_reader::next() {
       continue;
     }
     const std::string_view rest = std::string_view{buffer_}.substr(at_);
-    const std::string_view piece{
-        rest.begin(), std::find_if(rest.begin(), rest.end(), [](char letter) { return letter == '\n' || letter == '\r'; })};
+    const std::string_view piece{rest.begin(), std::find_if(rest.begin(), rest.end(), [](char letter) {
+                                   return letter == '\n' || letter == '\r';
+                                 })};
     line.too_long = line.too_long || line.text.size() + piece.size() > longest_line;
     line.text += piece.substr(0, longest_line - line.text.size());
     ended = piece.size() < rest.size();

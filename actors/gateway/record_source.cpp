@@ -17,7 +17,9 @@ public:
     for (const std::string& name : reader_.columns())
       columns_.push_back({name});
     for (const auto [name, use] : attrs.members())
-      adopt(name.text(), use.text() == "number" ? reading::number : use.text() == "list" ? reading::plain : reading::any);
+      adopt(name.text(), use.text() == "number" ? reading::number
+                         : use.text() == "list" ? reading::plain
+                                                : reading::any);
     for (const std::string& name : event_columns(parse))
       adopt(name, reading::text);
   }
@@ -128,7 +130,8 @@ private:
 
 std::vector<std::string> event_columns(const parse_definition& parse) {
   std::vector<std::string> names;
-  for (const auto& source : {std::optional{parse.user}, std::optional{parse.action}, parse.id, parse.target, parse.time})
+  for (const auto& source :
+       {std::optional{parse.user}, std::optional{parse.action}, parse.id, parse.target, parse.time})
     if (source && !source->is_constant)
       names.push_back(source->text);
   return names;

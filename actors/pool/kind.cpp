@@ -71,8 +71,9 @@ command_handler borrow(terminal_verb verb) {
       request["hold"].length(1ms, 24h);
     }
     const duration wait = request["wait"] ? request["wait"].length(0ms, 24h) : 5s;
-    ask_pool(std::make_unique<borrower>(borrower{node, agent_id, pack_list(verb, request.content()),
-                                                 static_cast<std::int64_t>(commands), node.now(), wait, std::move(done)}));
+    ask_pool(
+        std::make_unique<borrower>(borrower{node, agent_id, pack_list(verb, request.content()),
+                                            static_cast<std::int64_t>(commands), node.now(), wait, std::move(done)}));
   };
 }
 
@@ -89,11 +90,12 @@ std::vector<std::string> affected(const definitions& before, const definitions& 
 } // namespace
 
 kind pool_kind() {
-  return {.id = pool_kind_id,
-          .name = "pool",
-          .make = [] { return std::unique_ptr<entity>{std::make_unique<pool>()}; },
-          .commands = {{"terminal.acquire", borrow(terminal_verb::acquire)}, {"terminal.run", borrow(terminal_verb::run)}},
-          .affected = affected};
+  return {
+      .id = pool_kind_id,
+      .name = "pool",
+      .make = [] { return std::unique_ptr<entity>{std::make_unique<pool>()}; },
+      .commands = {{"terminal.acquire", borrow(terminal_verb::acquire)}, {"terminal.run", borrow(terminal_verb::run)}},
+      .affected = affected};
 }
 
 } // namespace troupe

@@ -28,11 +28,11 @@ void pool::change(const std::string& terminal_no, member& held, absl::FunctionRe
 
 void pool::follow_catalog(context& host) {
   const definitions& defs = host.defs();
-  if (std::exchange(catalog_version_, defs.version) == defs.version)
+  if (std::exchange(catalog_version_, defs.version) == defs.version && !host.stopping())
     return;
   static const std::set<std::string> none;
   const auto found = defs.terminals_by_agent.find(host.key());
-  const std::set<std::string>& owned = found == defs.terminals_by_agent.end() || stopping_ ? none : found->second;
+  const std::set<std::string>& owned = found == defs.terminals_by_agent.end() || host.stopping() ? none : found->second;
   for (auto at = members_.begin(); at != members_.end();) {
     if (owned.contains(at->first)) {
       ++at;
@@ -45,8 +45,8 @@ void pool::follow_catalog(context& host) {
     if (members_.try_emplace(terminal_no).second)
       host.send({terminal_kind_id, terminal_no}, pack_list(terminal_verb::report));
   while (members_.empty() && !waiters_.empty())
-    dismiss(waiters_.begin(), stopping_ ? error{error_code::unavailable, "the node is stopping"}
-                                        : error{error_code::not_found, "the agent's last terminal was removed"});
+    dismiss(waiters_.begin(), host.stopping() ? error{error_code::unavailable, "the node is stopping"}
+                                              : error{error_code::not_found, "the agent's last terminal was removed"});
 }
 
 void pool::attend(context& host) {
@@ -62,8 +62,8 @@ void pool::attend(context& host) {
     const auto late = waiters_.find(deadlines_.begin()->second);
     dismiss(late, exhaustion(host, late->second.commands).value_or(shortage(host)));
   }
-  host.wake_at(
-      std::min(offers_.empty() ? never : offers_.begin()->first, deadlines_.empty() ? never : deadlines_.begin()->first));
+  host.wake_at(std::min(offers_.empty() ? never : offers_.begin()->first,
+                        deadlines_.empty() ? never : deadlines_.begin()->first));
 }
 
 void pool::handle(context& host, value message, reply& done) {
@@ -72,12 +72,6 @@ void pool::handle(context& host, value message, reply& done) {
     take_report(host, terminal_report::read(message.item(1)));
   else
     enqueue(host, message, done);
-  attend(host);
-}
-
-void pool::stop(context& host) {
-  stopping_ = true;
-  catalog_version_ = 0;
   attend(host);
 }
 
@@ -102,8 +96,8 @@ void pool::enqueue(context& host, value message, reply& done) {
   const instant deadline = host.now().steady + duration_of(message.item(2));
   const std::int64_t commands = message.item(3).integer();
   if (members_.empty())
-    refuse(stopping_ ? error_code::unavailable : error_code::not_found, "agent {} has no terminals{}",
-           in_quotes(host.key()), stopping_ ? " while the node stops" : "");
+    refuse(host.stopping() ? error_code::unavailable : error_code::not_found, "agent {} has no terminals{}",
+           in_quotes(host.key()), host.stopping() ? " while the node stops" : "");
   if (const auto spent = exhaustion(host, commands))
     return done(*spent);
   if (waiters_.size() >= most_waiters)

@@ -19,7 +19,6 @@ public:
 
   void attend(context& host) override;
   void handle(context& host, value message, reply& done) override;
-  void stop(context& host) override;
 
   bool resident() const override { return !members_.empty(); }
   std::size_t memory() const override;
@@ -58,7 +57,6 @@ private:
   std::set<std::pair<instant, turn>> deadlines_;
   std::uint64_t sequence_ = 0;
   std::uint64_t catalog_version_ = 0;
-  bool stopping_ = false;
 };
 
 } // namespace troupe

@@ -28,7 +28,8 @@ void exact_sum::add(number term) {
     return;
   }
   int exponent = 0;
-  const auto digits = static_cast<std::int64_t>(std::ldexp(std::frexp(static_cast<double>(term), &exponent), double_digits));
+  const auto digits =
+      static_cast<std::int64_t>(std::ldexp(std::frexp(static_cast<double>(term), &exponent), double_digits));
   exponent -= double_digits;
   const int shift = (exponent % band_bits + band_bits) % band_bits;
   digits_at(exponent - shift) += wide{digits} * (wide{1} << shift);

@@ -70,7 +70,8 @@ bool history::put_value(context& host, const feature& subject, moment at, packer
   interval span{subject.after(at, defs.zone), at};
   bool complete = true;
   // Events past `keep` linger for a while, and an answer must not depend on how long.
-  if (const moment limit = retention_limit(defs, host.now().wall); span.after < limit && !archive::serves(subject, defs)) {
+  if (const moment limit = retention_limit(defs, host.now().wall);
+      span.after < limit && !archive::serves(subject, defs)) {
     complete = !archive_ || archive_->horizon() <= span.after;
     events_.scan(host, {span.after, std::min(limit, at)}, order::rising,
                  [&](const stored_event&) { return complete = false; });
@@ -103,8 +104,8 @@ bool history::put_present_value(context& host, const std::shared_ptr<const featu
   if (events_.size() <= few_events && (!archive_ || archive_->empty()))
     return put_value(host, *subject, now, out);
   const interval span{subject->after(now, host.defs().zone), now};
-  auto found = std::find_if(trackers_.begin(), trackers_.end(),
-                            [&](const tracker& held) { return held.subject == subject; });
+  auto found =
+      std::find_if(trackers_.begin(), trackers_.end(), [&](const tracker& held) { return held.subject == subject; });
   if (found == trackers_.end() || !slide(host, *found, span)) {
     tracker made{subject, span, tally{*subject, subject->slides()}, false};
     made.complete = fill(host, *subject, span, made.value);

@@ -147,7 +147,8 @@ std::string profile::query(context& host, const field& request) {
 std::string profile::list_events(context& host, const field& request) {
   const calendar& zone = host.defs().zone;
   const filter wanted = filter::read(request, zone);
-  const auto most = static_cast<std::size_t>(request["limit"] ? request["limit"].whole(1, limits::events_per_page) : 100);
+  const auto most =
+      static_cast<std::size_t>(request["limit"] ? request["limit"].whole(1, limits::events_per_page) : 100);
   const moment after = std::max(request["from"] ? request["from"].time(zone) - 1ms : dawn,
                                 retention_limit(host.defs(), host.now().wall));
   std::pair<moment, std::string> end{request["to"] ? request["to"].time(zone) + 1ms : doomsday, {}};

@@ -21,7 +21,8 @@ enum class pool_verb : std::uint8_t {
 struct terminal_report {
   static terminal_report read(value packed) {
     return {std::string{packed.item(0).text()}, packed.item(1).natural(), packed.item(2).boolean(),
-            packed.item(3).boolean(), packed.item(4).integer(), packed.item(5).integer(), moment_of(packed.item(6)), packed.item(7).boolean()};
+            packed.item(3).boolean(),           packed.item(4).integer(), packed.item(5).integer(),
+            moment_of(packed.item(6)),          packed.item(7).boolean()};
   }
   std::string packed() const {
     return pack_list(terminal_no, claims, logged_in, free, headroom, lasting, lasting_until, in_service);

@@ -41,8 +41,8 @@ void quota::configure(const terminal_definition& terminal, const calendar& zone,
     }
   }
   for (auto at = windows_.begin(); at != windows_.end();) {
-    const bool in_force =
-        std::any_of(limits_.begin(), limits_.end(), [&](const quota_limit& limit) { return limit.window == at->first; });
+    const bool in_force = std::any_of(limits_.begin(), limits_.end(),
+                                      [&](const quota_limit& limit) { return limit.window == at->first; });
     at = in_force || at->second.spent(now.steady) > 0 ? std::next(at) : windows_.erase(at);
   }
 }

@@ -11,11 +11,11 @@ constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max() / 2;
 
 /// How many more commands a terminal's limits allow.
 struct headroom {
-  std::int64_t now = unlimited;       ///< Under every limit.
-  std::int64_t lasting = unlimited;   ///< Under the daily and monthly ones.
-  moment lasting_until = doomsday;    ///< When the tightest of those starts again.
+  std::int64_t now = unlimited;         ///< Under every limit.
+  std::int64_t lasting = unlimited;     ///< Under the daily and monthly ones.
+  moment lasting_until = doomsday;      ///< When the tightest of those starts again.
   instant slides_open = instant::min(); ///< When the sliding ones will allow a command.
-  instant grows = never;              ///< When `now` may next rise.
+  instant grows = never;                ///< When `now` may next rise.
 };
 
 /// Leave to send some commands before the ledger is stored again. After a crash, all of them are

@@ -13,9 +13,9 @@ bool found(const std::optional<pattern>& wanted, std::string_view reply) { retur
 bool satisfies(const host_step& step, std::string_view reply) { return !step.expect || step.expect->found_in(reply); }
 
 std::string fill_in(const host_step& step, const terminal_definition& terminal) {
-  return absl::StrReplaceAll(step.send, {{"{terminal_no}", terminal.terminal_no},
-                                         {"{agent_id}", terminal.agent_id},
-                                         {"{password}", terminal.password}});
+  return absl::StrReplaceAll(
+      step.send,
+      {{"{terminal_no}", terminal.terminal_no}, {"{agent_id}", terminal.agent_id}, {"{password}", terminal.password}});
 }
 
 } // namespace
@@ -96,8 +96,8 @@ std::optional<session::ending> session::fail(context& host, std::string reason) 
   const std::optional<exchange> broken = exchange_;
   const instant now = host.now().steady;
   // A link that was of use is replaced at once. A host that is sent logins in vain is left in peace for longer.
-  const bool was_useful = served_ || (broken && broken->why == purpose::holder) ||
-                          (state_ == logged_in && host.now().wall > since_ + 10s);
+  const bool was_useful =
+      served_ || (broken && broken->why == purpose::holder) || (state_ == logged_in && host.now().wall > since_ + 10s);
   const duration longest = link_ == link::dialing ? 5s : 60s;
   failures_ = was_useful ? 0 : std::min(failures_ + 1, 16);
   const duration pause = failures_ == 0 ? 0ms : std::min(longest, 50ms * (1 << failures_));

@@ -20,6 +20,7 @@ verdict terminal::apply(context& host, std::string_view item) {
 }
 
 void terminal::attend(context& host) {
+  stopping_ = host.stopping();
   follow_catalog(host);
   finish_exchange(host, session_.on_time(host));
   const clocks now = host.now();
@@ -111,7 +112,9 @@ void terminal::steer_session(context& host, const headroom& room) {
     if (is_denied())
       return session_.rest(host, terminal_state::login_failed, record_.denial_reason);
     return session_.rest(host, terminal_state::logged_out,
-                         stopping_ ? "the node is stopping" : definition_ ? "terminal.logout" : "not in the catalog");
+                         stopping_     ? "the node is stopping"
+                         : definition_ ? "terminal.logout"
+                                       : "not in the catalog");
   }
   const intent wanted{definition_->revision, remote_->revision, record_.logins_asked};
   if (std::exchange(opened_for_, wanted) != wanted)
@@ -139,17 +142,19 @@ instant terminal::send_next(context& host, const headroom& room) {
   }
   const instant gives_up = waiting->waiting_since + patience_of(*waiting);
   if (left_for_holders(room) == 0) {
-    conversation_->fail_first({error_code::quota_exhausted,
-                               fmt::format("the terminal's quota is spent until {}", host.defs().zone.format(room.lasting_until)),
-                               pack_map("returns_at", room.lasting_until)},
-                              now.steady);
+    conversation_->fail_first(
+        {error_code::quota_exhausted,
+         fmt::format("the terminal's quota is spent until {}", host.defs().zone.format(room.lasting_until)),
+         pack_map("returns_at", room.lasting_until)},
+        now.steady);
   } else if (room.now > 0 && ledger_.covers(now)) {
     wants_to_send_ = true;
     ledger_.spend(now);
     session_.send(host, conversation_->take_command(), waiting->timeout);
   } else if (room.now > 0 && store_failure_) {
     wants_to_send_ = true;
-    conversation_->fail_first({error_code::unavailable, "quota cannot be stored: " + store_failure_->message}, now.steady);
+    conversation_->fail_first({error_code::unavailable, "quota cannot be stored: " + store_failure_->message},
+                              now.steady);
   } else if (std::max(room.slides_open, now.steady) >= gives_up) {
     conversation_->fail_first({error_code::busy, "the terminal's quota has no room for longer than a command may wait"},
                               now.steady);
@@ -189,11 +194,6 @@ void terminal::on_stored(context& host, const std::optional<error>& failure) {
 
 void terminal::on_link(context& host, const link_event& event) {
   finish_exchange(host, session_.on_link(host, event));
-  attend(host);
-}
-
-void terminal::stop(context& host) {
-  stopping_ = true;
   attend(host);
 }
 

@@ -20,7 +20,6 @@ public:
   void handle(context& host, value message, reply& done) override;
   void on_stored(context& host, const std::optional<error>& failure) override;
   void on_link(context& host, const link_event& event) override;
-  void stop(context& host) override;
 
   bool resident() const override;
   std::size_t memory() const override;

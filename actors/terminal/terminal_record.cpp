@@ -15,7 +15,9 @@ void terminal_record::restore(std::string_view state) {
            optional_natural(in.take())};
 }
 
-void terminal_record::save(packer& out) const { out.put_all(blob{ledger}, denied_revision, denial_reason, logged_out_of); }
+void terminal_record::save(packer& out) const {
+  out.put_all(blob{ledger}, denied_revision, denial_reason, logged_out_of);
+}
 
 void terminal_record::apply(std::string_view item) {
   sequence in{item};

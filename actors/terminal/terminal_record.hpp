@@ -21,7 +21,7 @@ struct terminal_record {
   std::string ledger;
   std::optional<std::uint64_t> denied_revision; ///< An edit of the terminal ends the denial.
   std::string denial_reason;
-  std::optional<std::uint64_t> logged_out_of;   ///< A terminal that is added again logs in.
+  std::optional<std::uint64_t> logged_out_of; ///< A terminal that is added again logs in.
   std::uint64_t logins_asked = 0;
 };
 

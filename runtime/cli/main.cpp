@@ -1,0 +1,110 @@
+#include "runtime/cli/subcommands.hpp"
+#include "runtime/cli/wiring.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace troupe {
+namespace {
+
+/// Parses the arguments, and runs the subcommand that they name.
+class command_line {
+public:
+  command_line() {
+    app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
+    app_.require_subcommand(1);
+    add_servers();
+    add_clients();
+  }
+
+  int run(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::ParseError& problem) {
+      if (count == 1)
+        fmt::print(stderr, "{}", app_.help());
+      return count > 1 && app_.exit(problem) == 0 ? 0 : static_cast<int>(exit_status::bad_usage);
+    }
+    return static_cast<int>(chosen_());
+  }
+
+private:
+  CLI::App& add(const std::string& name, const std::string& help, const std::function<exit_status()>& action) {
+    return *app_.add_subcommand(name, help)->callback([this, action] { chosen_ = action; });
+  }
+
+  CLI::App& add_client(const std::string& name, const std::string& help, const std::function<exit_status()>& action) {
+    CLI::App& added = add(name, help, action);
+    added.add_option("--connect", connection_.address, "The node, as HOST:PORT")
+        ->envname("TROUPE_CONNECT")
+        ->capture_default_str();
+    added.add_option("--token", connection_.token, "The service's token")->envname("TROUPE_TOKEN");
+    return added;
+  }
+
+  void add_servers() {
+    add("demo", "Try a node and a simulated host, with made-up data", run_demo);
+
+    CLI::App& node = add("node", "Run a node", [this] { return run_node(config_, name_); });
+    node.add_option("--config", config_, "The cluster file. Without one: 127.0.0.1:7400, with data in ./troupe-data");
+    node.add_option("--name", name_, "Which of the file's nodes this is");
+
+    add("check", "Validate a cluster file", [this] { return run_check(apply_.file); })
+        .add_option("FILE", apply_.file)
+        ->required();
+
+    CLI::App& host = add("host", "Run a simulated reservation host", [this] { return run_host(host_); });
+    host.add_option("--listen", host_.address, "Where, as HOST:PORT")->capture_default_str();
+    host.add_option("--password", host_.password, "Every terminal's password")->capture_default_str();
+    host.add_option("--quota", host_.per_second, "Commands a second past which a terminal is disabled, or 0 for any")
+        ->check(CLI::NonNegativeNumber)
+        ->capture_default_str();
+  }
+
+  void add_clients() {
+    CLI::App& apply = add_client("apply", "Make a running cluster's definitions those of a file",
+                                 [this] { return run_apply(connection_, apply_); });
+    apply.add_option("FILE", apply_.file)->required();
+    apply.add_flag("--dry-run", apply_.dry_run, "Only list the changes");
+    apply.add_flag("--delete", apply_.may_delete, "Allow changes that delete data");
+
+    add_client("shell", "Inspect actors and run commands", [this] { return run_shell(connection_, words_); })
+        .add_option("-c", words_, "Run this line and leave. It may be given again")
+        ->allow_extra_args(false);
+
+    CLI::App& call = add_client("call", "Run one command, and print its result as JSON",
+                                [this] { return run_call(connection_, subject_, json_); });
+    call.add_option("METHOD", subject_, "Such as profile.get")->required();
+    call.add_option("JSON", json_, "Its fields as a JSON object, or - to read them from standard input");
+
+    CLI::App& import = add_client("import", "Load CSV or JSON lines through a pipeline",
+                                  [this] { return run_import(connection_, subject_, words_); });
+    import.add_option("--pipeline", subject_, "A pipeline of the cluster")->required();
+    import.add_option("FILE", words_, "Plain or gzipped, or - for standard input")->required();
+  }
+
+  CLI::App app_{"troupe: terminal pools and live user profiles, as durable actors", "troupe"};
+  std::function<exit_status()> chosen_;
+  connection_options connection_;
+  host_options host_;
+  apply_options apply_;
+  std::optional<std::string> config_;
+  std::optional<std::string> name_;
+  std::string subject_;
+  std::string json_;
+  std::vector<std::string> words_;
+};
+
+} // namespace
+} // namespace troupe
+
+int main(int count, char** arguments) {
+  using troupe::exit_status;
+  try {
+    return troupe::command_line{}.run(count, arguments);
+  } catch (const std::exception& problem) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "troupe: %s\n", problem.what());
+    const bool is_usage = dynamic_cast<const troupe::bad_usage*>(&problem) != nullptr;
+    return static_cast<int>(is_usage ? exit_status::bad_usage : exit_status::failed);
+  }
+}

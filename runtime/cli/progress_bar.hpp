@@ -1,0 +1,28 @@
+#pragma once
+
+#include "schemas/clock.hpp"
+
+#include <optional>
+#include <string>
+
+namespace troupe {
+
+/// One line at the foot of standard error. If that is no terminal, a plain line now and then.
+class progress_bar {
+public:
+  progress_bar();
+  ~progress_bar() { clear(); }
+
+  void show(std::string_view name, std::optional<double> share, std::uint64_t rows);
+  /// Prints a line above the bar.
+  void say(std::string_view line);
+  void clear();
+
+private:
+  bool is_terminal_;
+  bool is_drawn_ = false;
+  instant started_ = read_clocks().steady;
+  instant last_shown_ = started_;
+};
+
+} // namespace troupe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace troupe {
+
+enum class exit_status : std::uint8_t { done, failed, bad_usage };
+
+/// How a client subcommand reaches a node.
+struct connection_options {
+  std::string address = "127.0.0.1:7400";
+  std::string token;
+};
+
+struct host_options {
+  std::string address = "127.0.0.1:7350";
+  std::string password = "sesame";
+  int per_second = 20;
+};
+
+struct apply_options {
+  std::string file;
+  bool dry_run = false;
+  bool may_delete = false;
+};
+
+/// Each may throw a refusal. `bad_usage` says that it is the fault of an argument or a file.
+exit_status run_node(const std::optional<std::string>& file, const std::optional<std::string>& name);
+exit_status run_check(const std::string& file);
+exit_status run_host(const host_options& options);
+exit_status run_demo();
+exit_status run_apply(const connection_options& connection, const apply_options& options);
+exit_status run_call(const connection_options& connection, const std::string& method, const std::string& json);
+exit_status run_import(const connection_options& connection, const std::string& pipeline,
+                       const std::vector<std::string>& files);
+exit_status run_shell(const connection_options& connection, const std::vector<std::string>& lines);
+
+} // namespace troupe

@@ -1,0 +1,50 @@
+#include "runtime/cli/wiring.hpp"
+
+#include "actors/gateway/line_reader.hpp"
+#include "actors/gateway/table_loader.hpp"
+#include "actors/pool/kind.hpp"
+#include "actors/profile/kind.hpp"
+#include "actors/terminal/kind.hpp"
+#include "schemas/yaml.hpp"
+
+namespace troupe {
+namespace {
+
+std::optional<std::string> variable(const std::string& name) {
+  const char* found = std::getenv(name.c_str());
+  return found == nullptr ? std::nullopt : std::optional<std::string>{found};
+}
+
+std::string read_text(const std::filesystem::path& file) {
+  std::string text;
+  line_reader lines{file};
+  while (const auto line = lines.next()) {
+    if (line->too_long || text.size() > limits::request_bytes)
+      refuse("line {}: a cluster file has at most 16 MiB, and 1 MiB on a line", line->number);
+    text.append(line->text).push_back('\n');
+  }
+  return text;
+}
+
+} // namespace
+
+std::vector<kind> all_kinds() { return {profile_kind(), terminal_kind(), pool_kind()}; }
+
+cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file) {
+  return read_argument(as_file.string(), [&] {
+    return cluster_file::read(read_yaml(text, variable), as_file.parent_path(), load_table);
+  });
+}
+
+cluster_file load_cluster_file(const std::filesystem::path& file) {
+  return read_cluster_text(read_argument(file.string(), [&] { return read_text(file); }), file);
+}
+
+rpc_client connect_to(const connection_options& options) {
+  rpc_client client{read_argument("--connect", [&] { return endpoint::parse(options.address); })};
+  if (!options.token.empty())
+    client.call("auth", pack_map("token", options.token));
+  return client;
+}
+
+} // namespace troupe

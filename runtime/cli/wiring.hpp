@@ -1,0 +1,35 @@
+#pragma once
+
+#include "actors/entity.hpp"
+#include "runtime/cli/subcommands.hpp"
+#include "runtime/rpc/client.hpp"
+#include "schemas/cluster_file.hpp"
+
+namespace troupe {
+
+/// A refusal that is the fault of an argument or a file.
+class bad_usage : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Runs `read`, and turns its refusal into `bad_usage` that starts with `source`.
+template <class Reader>
+auto read_argument(std::string_view source, Reader read) {
+  try {
+    return read();
+  } catch (const refusal& problem) {
+    throw bad_usage{fmt::format("{}: {}", printable(source), problem.what())};
+  }
+}
+
+/// Every kind of entity that a node hosts.
+std::vector<kind> all_kinds();
+
+/// Both throw `bad_usage`.
+cluster_file load_cluster_file(const std::filesystem::path& file);
+cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file);
+
+/// Throws a refusal, or `bad_usage`.
+rpc_client connect_to(const connection_options& options);
+
+} // namespace troupe

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "schemas/field.hpp"
+
+namespace troupe {
+
+/// Answers `help`.
+std::string describe_commands(const field& request);
+
+} // namespace troupe

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace troupe {
+
+/// Owns a file descriptor.
+class descriptor {
+public:
+  explicit descriptor(int number = -1) : number_{number} {}
+  descriptor(descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
+  descriptor& operator=(descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~descriptor() {
+    if (number_ >= 0)
+      close(number_);
+  }
+
+  explicit operator bool() const { return number_ >= 0; }
+  int get() const { return number_; }
+
+private:
+  int number_;
+};
+
+/// Why the last system call failed.
+inline std::string system_problem() { return std::generic_category().message(errno); }
+
+} // namespace troupe

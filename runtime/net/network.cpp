@@ -1,0 +1,126 @@
+#include "runtime/net/network.hpp"
+
+#include "runtime/net/tcp_stream.hpp"
+#include "runtime/observe/log.hpp"
+
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+
+#include <list>
+#include <thread>
+
+namespace troupe {
+namespace {
+
+using asio::ip::tcp;
+
+/// One thread and its connections.
+class loop {
+public:
+  loop() {
+    watch();
+    thread_ = std::thread{[this] {
+      pthread_setname_np(pthread_self(), "network");
+      context.run();
+    }};
+  }
+
+  /// `begin` runs on the loop's thread.
+  void adopt(std::shared_ptr<tcp_stream> added, std::function<void(tcp_stream&)> begin) {
+    asio::post(context,
+               [this, added = std::move(added), begin = std::move(begin)] { begin(*streams_.emplace_back(added)); });
+  }
+
+  void stop() {
+    if (!thread_.joinable())
+      return;
+    asio::post(context, [this] {
+      for (const auto& open : std::exchange(streams_, {}))
+        open->close("the node is stopping");
+      context.stop();
+    });
+    thread_.join();
+  }
+
+  asio::io_context context;
+
+private:
+  void watch() {
+    const instant now = std::chrono::steady_clock::now();
+    for (const auto& open : streams_)
+      open->inspect(now);
+    std::erase_if(streams_, [](const auto& open) { return open->is_closed(); });
+    timer_.expires_after(250ms);
+    timer_.async_wait([this](const asio::error_code&) { watch(); });
+  }
+
+  asio::steady_timer timer_{context};
+  std::vector<std::shared_ptr<tcp_stream>> streams_;
+  std::thread thread_;
+};
+
+struct listener {
+  tcp::acceptor acceptor;
+  asio::steady_timer pause;
+  network::handler_factory make;
+  bool failing = false;
+};
+
+} // namespace
+
+struct network::state {
+  void accept(listener& door);
+
+  std::vector<loop> loops;
+  std::list<listener> listeners = {};
+  std::size_t accepted = 0;
+};
+
+void network::state::accept(listener& door) {
+  loop& home = loops[accepted++ % loops.size()];
+  door.acceptor.async_accept(home.context, [this, &door, &home](const asio::error_code& failure, tcp::socket socket) {
+    if (!std::exchange(door.failing, static_cast<bool>(failure)) && failure)
+      log_warning(fmt::format("cannot accept a connection: {}", failure.message()));
+    if (failure) {
+      door.pause.expires_after(100ms);
+      return door.pause.async_wait([this, &door](const asio::error_code&) { accept(door); });
+    }
+    home.adopt(std::make_shared<tcp_stream>(std::move(socket), door.make()), &tcp_stream::start);
+    accept(door);
+  });
+}
+
+network::network(std::size_t threads) : state_{new state{std::vector<loop>(threads)}} {}
+
+network::~network() { stop(); }
+
+void network::stop() {
+  for (loop& each : state_->loops)
+    each.stop();
+  state_->listeners.clear();
+}
+
+endpoint network::listen(const endpoint& where, handler_factory make) {
+  asio::io_context& context = state_->loops.front().context;
+  try {
+    const tcp::endpoint local =
+        *tcp::resolver{context}.resolve(where.host, std::to_string(where.port), tcp::resolver::numeric_service).begin();
+    listener& door =
+        state_->listeners.emplace_back(listener{{context, local}, asio::steady_timer{context}, std::move(make)});
+    endpoint bound{where.host, door.acceptor.local_endpoint().port()};
+    asio::post(context, [this, &door] { state_->accept(door); });
+    return bound;
+  } catch (const std::system_error& failure) {
+    refuse(error_code::unavailable, "cannot listen on {}: {}", where.text(), failure.code().message());
+  }
+}
+
+std::shared_ptr<stream> network::dial(const endpoint& to, std::shared_ptr<stream_handler> handler) {
+  // Always the same thread, so that a link is closed before the one that replaces it is opened.
+  loop& home = state_->loops.front();
+  auto made = std::make_shared<tcp_stream>(tcp::socket{home.context}, std::move(handler));
+  home.adopt(made, [to](tcp_stream& added) { added.connect(to); });
+  return made;
+}
+
+} // namespace troupe

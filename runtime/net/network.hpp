@@ -1,0 +1,60 @@
+#pragma once
+
+#include "schemas/endpoint.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace troupe {
+
+/// One TCP connection. Safe from any thread, and harmless once closed.
+class stream {
+public:
+  virtual ~stream() = default;
+
+  /// Sends the pieces with nothing between them, when the thread's `batch_scope` closes.
+  virtual void write(std::initializer_list<std::string_view> pieces) = 0;
+  virtual std::size_t unsent() const = 0;
+  /// Asks the handler again whether it wants input.
+  virtual void resume() = 0;
+  /// Closes once all is sent.
+  virtual void finish() = 0;
+  /// Closes now. What is unsent never leaves this machine.
+  virtual void abort() = 0;
+};
+
+/// Called on one network thread, which it must not hold up.
+class stream_handler {
+public:
+  virtual ~stream_handler() = default;
+
+  virtual void on_open(std::shared_ptr<stream> opened) = 0;
+  /// Takes one message from the front, and returns its size. With 0, it waits for more bytes.
+  virtual std::size_t on_data(std::string_view bytes) = 0;
+  /// While this is false, nothing is read.
+  virtual bool wants_input() const { return true; }
+  /// The peer will send no more. Unless `all_read`, some of what it sent is still to come.
+  virtual void on_end(bool all_read) = 0;
+  virtual void on_close(const std::string& reason) = 0;
+};
+
+/// The process's sockets and their threads.
+class network {
+public:
+  using handler_factory = std::function<std::shared_ptr<stream_handler>()>;
+
+  explicit network(std::size_t threads);
+  ~network();
+
+  /// Returns the address with its real port. Throws a refusal.
+  endpoint listen(const endpoint& where, handler_factory make);
+  std::shared_ptr<stream> dial(const endpoint& to, std::shared_ptr<stream_handler> handler);
+  /// Closes everything. No handler is called after it returns.
+  void stop();
+
+private:
+  struct state;
+  std::unique_ptr<state> state_;
+};
+
+} // namespace troupe

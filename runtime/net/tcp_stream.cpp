@@ -1,0 +1,233 @@
+#include "runtime/net/tcp_stream.hpp"
+
+#include "runtime/net/batch_scope.hpp"
+#include "runtime/net/descriptor.hpp"
+#include "schemas/limits.hpp"
+
+#include <asio/connect.hpp>
+#include <asio/post.hpp>
+#include <poll.h>
+
+namespace troupe {
+namespace {
+
+using asio::ip::tcp;
+
+constexpr std::size_t least_buffer = 4 * kib;
+constexpr std::size_t busy_buffer = 256 * kib;
+/// A peer that takes no answer, or sends no more of a request, for this long is dropped.
+constexpr duration stall_limit = 60s;
+/// How long a peer has to read its last answer.
+constexpr duration farewell = 2s;
+
+/// Past this, over all connections, those with large buffers are dropped.
+constexpr std::size_t all_buffers_limit = gib;
+std::atomic<std::size_t> all_buffers{0};
+
+instant steady_now() { return std::chrono::steady_clock::now(); }
+
+} // namespace
+
+tcp_stream::tcp_stream(tcp::socket socket, std::shared_ptr<stream_handler> handler)
+    : socket_{std::move(socket)}, handler_{std::move(handler)} {}
+
+void tcp_stream::post(std::function<void()> action) {
+  asio::post(socket_.get_executor(), [self = shared_from_this(), action = std::move(action)] {
+    if (!self->is_closed())
+      action();
+  });
+}
+
+void tcp_stream::connect(const endpoint& to) {
+  const auto on_connect = [self = shared_from_this()](const asio::error_code& failure, const tcp::endpoint&) {
+    if (failure)
+      self->close(failure.message());
+    else if (!self->is_closed())
+      self->start();
+  };
+  const auto resolver = std::make_shared<tcp::resolver>(socket_.get_executor());
+  resolver->async_resolve(to.host, std::to_string(to.port), tcp::resolver::numeric_service,
+                          [self = shared_from_this(), resolver, on_connect](const asio::error_code& failure,
+                                                                            const tcp::resolver::results_type& found) {
+                            if (failure)
+                              self->close(failure.message());
+                            else if (!self->is_closed())
+                              asio::async_connect(self->socket_, found, on_connect);
+                          });
+}
+
+void tcp_stream::start() {
+  asio::error_code ignored;
+  socket_.set_option(tcp::no_delay{true}, ignored);
+  socket_.set_option(tcp::socket::keep_alive{true}, ignored);
+  {
+    const std::lock_guard lock{mutex_};
+    descriptor_ = aborted_ ? -1 : socket_.native_handle();
+  }
+  handler_->on_open(shared_from_this());
+  pump();
+}
+
+void tcp_stream::pump() {
+  const batch_scope scope;
+  std::string_view unread{input_.data(), input_used_};
+  bool wanted = true;
+  for (std::size_t used = 1; wanted && used > 0; unread.remove_prefix(used)) {
+    wanted = finishing_ || handler_->wants_input();
+    used = !wanted || unread.empty() ? 0 : finishing_ ? unread.size() : handler_->on_data(unread);
+  }
+  if (unread.size() < input_used_)
+    std::memmove(input_.data(), unread.data(), unread.size());
+  input_used_ = unread.size();
+  if (wanted)
+    return read();
+  paused_ = true;
+  // Another thread may have found it not yet paused.
+  if (finishing_ || handler_->wants_input())
+    resume();
+}
+
+void tcp_stream::resume() {
+  if (paused_ && paused_.exchange(false))
+    batch_scope::defer([self = shared_from_this()] { self->post([raw = self.get()] { raw->pump(); }); });
+}
+
+void tcp_stream::read() {
+  if (input_used_ == 0 && input_.size() > busy_buffer)
+    input_ = std::string(busy_buffer, '\0');
+  if (input_used_ >= input_.size() / 2)
+    input_.resize(std::max(least_buffer, 2 * input_.size()));
+  account();
+  if (is_closed())
+    return;
+  reading_ = true;
+  last_read_ = steady_now();
+  socket_.async_read_some(
+      asio::buffer(input_.data() + input_used_, input_.size() - input_used_),
+      [self = shared_from_this()](const asio::error_code& failure, std::size_t got) { self->on_read(failure, got); });
+}
+
+void tcp_stream::on_read(const asio::error_code& failure, std::size_t got) {
+  reading_ = false;
+  if (is_closed())
+    return;
+  if (failure == asio::error::eof && !(finishing_ && unsent_ == 0)) {
+    peer_ended_ = true;
+    return handler_->on_end(true);
+  }
+  if (failure)
+    return close(failure.message());
+  input_used_ += got;
+  if (input_used_ == input_.size() && input_.size() < busy_buffer)
+    input_.resize(4 * input_.size());
+  pump();
+}
+
+void tcp_stream::account() {
+  const std::size_t held = is_closed() ? 0 : input_.size() + unsent_;
+  if (held == accounted_)
+    return;
+  const std::size_t total = all_buffers += held - std::exchange(accounted_, held);
+  if (total > all_buffers_limit && held > 4 * busy_buffer)
+    close("the node's buffers are full");
+}
+
+void tcp_stream::write(std::initializer_list<std::string_view> pieces) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (descriptor_ < 0 || finishing_)
+      return;
+    for (const std::string_view piece : pieces)
+      output_ += piece;
+    unsent_ = output_.size() - output_sent_;
+    if (std::exchange(flush_due_, true))
+      return;
+  }
+  batch_scope::defer([self = shared_from_this()] { self->flush(); });
+}
+
+void tcp_stream::flush() {
+  std::unique_lock lock{mutex_};
+  if (descriptor_ < 0)
+    return;
+  const std::size_t left = output_.size() - output_sent_;
+  const ssize_t sent = left == 0 ? 0 : send(descriptor_, &output_[output_sent_], left, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN && errno != EINTR)
+    return close_later(system_problem());
+  output_sent_ += static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
+  if (output_sent_ >= output_.size() / 2)
+    output_.erase(0, std::exchange(output_sent_, 0));
+  unsent_ = output_.size() - output_sent_;
+  flush_due_ = unsent_ > 0;
+  last_write_ = flush_due_ || finishing_ ? steady_now() : never;
+  if (flush_due_)
+    post([this] {
+      socket_.async_wait(tcp::socket::wait_write,
+                         [self = shared_from_this()](const asio::error_code&) { self->flush(); });
+    });
+  else if (finishing_)
+    shutdown(descriptor_, SHUT_WR);
+  else if (output_.capacity() > busy_buffer)
+    output_.shrink_to_fit();
+  lock.unlock();
+  resume();
+}
+
+void tcp_stream::finish() {
+  {
+    const std::lock_guard lock{mutex_};
+    finishing_ = true;
+    if (std::exchange(flush_due_, true))
+      return;
+  }
+  flush();
+}
+
+void tcp_stream::abort() {
+  const std::lock_guard lock{mutex_};
+  aborted_ = true;
+  close_later("closed");
+}
+
+void tcp_stream::close_later(std::string reason) {
+  descriptor_ = -1;
+  post([this, reason = std::move(reason)] { close(reason); });
+}
+
+void tcp_stream::close(const std::string& reason) {
+  if (is_closed())
+    return;
+  asio::error_code ignored;
+  {
+    const std::lock_guard lock{mutex_};
+    descriptor_ = -1;
+    output_ = {};
+    if (aborted_)
+      socket_.set_option(tcp::socket::linger{true, 0}, ignored);
+  }
+  socket_.close(ignored);
+  std::exchange(handler_, nullptr)->on_close(reason);
+  account();
+}
+
+void tcp_stream::inspect(instant now) {
+  account();
+  if (is_closed() || !socket_.is_open())
+    return;
+  std::unique_lock lock{mutex_};
+  const instant last_write = last_write_;
+  lock.unlock();
+  const duration write_limit = unsent_ > 0 ? stall_limit : peer_ended_ ? 0ms : farewell;
+  const bool write_stalled = last_write != never && now > last_write + write_limit;
+  if (write_stalled || (reading_ && input_used_ > 0 && now > last_read_ + stall_limit))
+    return close("it stalled");
+  pollfd watched{socket_.native_handle(), POLLRDHUP, 0};
+  if (!paused_ || poll(&watched, 1, 0) <= 0)
+    return;
+  if ((watched.revents & (POLLERR | POLLHUP)) != 0)
+    close("the peer has gone");
+  else
+    handler_->on_end(false);
+}
+
+} // namespace troupe

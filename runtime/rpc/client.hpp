@@ -1,0 +1,38 @@
+#pragma once
+
+#include "runtime/net/blocking_socket.hpp"
+#include "schemas/framer.hpp"
+
+namespace troupe {
+
+/// A MessagePack-RPC client for one thread. A broken connection throws a refusal.
+class rpc_client {
+public:
+  struct response {
+    std::uint64_t id;
+    answer outcome;
+  };
+
+  /// `timeout` bounds each silence of the node.
+  explicit rpc_client(const endpoint& node, duration timeout = 25h) : socket_{node}, timeout_{timeout} {}
+
+  /// `fields` is a packed map, or empty. Returns the request's id.
+  std::uint64_t send(std::string_view method, std::string_view fields = {});
+  response receive();
+  /// Requires that no other request is open.
+  answer ask(std::string_view method, std::string_view fields = {});
+  /// As `ask`, but throws the error.
+  std::string call(std::string_view method, std::string_view fields = {});
+
+  blocking_socket& socket() { return socket_; }
+
+private:
+  blocking_socket socket_;
+  duration timeout_;
+  framer framer_{gib};
+  std::string input_;
+  std::size_t input_start_ = 0;
+  std::uint64_t last_id_ = 0;
+};
+
+} // namespace troupe

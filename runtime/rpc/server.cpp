@@ -1,0 +1,157 @@
+#include "runtime/rpc/server.hpp"
+
+#include "schemas/framer.hpp"
+
+namespace troupe {
+namespace {
+
+enum message_type : std::uint8_t { request_message, response_message, notification_message };
+
+/// A connection is not read while its open requests weigh this much, or this much waits unsent.
+constexpr std::size_t most_weight = 16 * mib;
+constexpr std::size_t most_unsent = 4 * mib;
+
+/// So a connection has at most 4,096 requests open, or 16 whose answers may be large.
+std::size_t weight_of(const command_spec& command, std::size_t bytes) {
+  return std::max(bytes, command.bulky ? mib : 4 * kib);
+}
+
+std::string pack_error(const error& failure) {
+  if (failure.details.empty())
+    return pack_list(name_of(failure.code), failure.message);
+  return pack_list(name_of(failure.code), failure.message, raw{failure.details});
+}
+
+/// The id of a request that broke a limit, if its first bytes show one.
+std::string_view id_in(std::string_view start) {
+  const bool has_id = start.starts_with(std::string_view{"\x94\0", 2}) && start.size() >= 2 + longest_head &&
+                      value{start.substr(2)}.is_integer();
+  return has_id ? value{start.substr(2)}.packed() : value{}.packed();
+}
+
+value fields_in(value parameters) {
+  if (parameters.is_list() && parameters.size() > 1)
+    refuse("a command takes one map of fields, not {} parameters", parameters.size());
+  const value fields = parameters.is_list() ? parameters.item(0) : parameters;
+  // PHP and Lua pack an empty map as an empty list.
+  return fields.is_list() && fields.size() == 0 ? value{} : fields;
+}
+
+} // namespace
+
+class rpc_server::connection final : public stream_handler, public std::enable_shared_from_this<connection> {
+public:
+  explicit connection(rpc_server& server) : server_{server} {}
+
+  void on_open(std::shared_ptr<stream> opened) override {
+    stream_ = std::move(opened);
+    ++server_.connections_;
+  }
+  void on_close(const std::string& /*reason*/) override {
+    *gone_ = true;
+    --server_.connections_;
+  }
+  void on_end(bool all_read) override {
+    *gone_ = true;
+    if (all_read)
+      end();
+  }
+  bool wants_input() const override { return weight_ < most_weight && stream_->unsent() < most_unsent; }
+
+  std::size_t on_data(std::string_view bytes) override {
+    if (ending_)
+      return bytes.size();
+    const type first = read_first(bytes.front());
+    const result<std::size_t> size = first == type::list ? framer_.measure(bytes) : not_a_request();
+    if (size && *size > 0)
+      take(value{bytes}, *size);
+    if (size)
+      return *size;
+    respond(id_in(bytes), size.error());
+    end();
+    return bytes.size();
+  }
+
+private:
+  static type read_first(char byte) {
+    const std::array<char, longest_head> head{byte};
+    return read_token(head.data()).kind;
+  }
+  static error not_a_request() {
+    return {error_code::bad_request, "expected MessagePack-RPC: [0, id, method, [fields]]"};
+  }
+
+  void take(value message, std::size_t bytes) {
+    const value kind = message.item(0);
+    const bool is_notification = kind.is_integer() && kind.integer() == notification_message && message.size() >= 2;
+    if (is_notification)
+      return start({}, message.item(1), message.item(2), bytes);
+    const value id = message.item(1);
+    const bool has_id = id.packed().size() <= limits::id_bytes;
+    if (kind.is_integer() && kind.integer() == request_message && message.size() >= 3 && has_id)
+      return start(id.packed(), message.item(2), message.item(3), bytes);
+    respond(has_id ? id.packed() : value{}.packed(), not_a_request());
+    end();
+  }
+
+  /// An empty id is a notification's.
+  void start(std::string_view id, value method, value parameters, std::size_t bytes) {
+    reply done;
+    bool is_open = false;
+    try {
+      const command_spec& command = command_named(method.text());
+      const field request{fields_in(parameters)};
+      command.validate(request);
+      done = open(id, weight_of(command, bytes));
+      is_open = true;
+      server_.dispatch_(command, request, done);
+    } catch (const refusal& problem) {
+      is_open ? done(problem.reason()) : respond(id, problem.reason());
+    }
+  }
+
+  reply open(std::string_view id, std::size_t weight) {
+    weight_ += weight;
+    ++server_.open_requests_;
+    return reply{[self = shared_from_this(), id = std::string{id}, weight](const answer& outcome) {
+                   self->respond(id, outcome);
+                   self->close_request(weight);
+                 },
+                 id.empty() ? nullptr : gone_};
+  }
+
+  void respond(std::string_view id, const answer& outcome) {
+    if (id.empty())
+      return;
+    constexpr std::string_view head = "\x94\x01";
+    if (outcome)
+      stream_->write({head, id, "\xc0", *outcome});
+    else
+      stream_->write({head, id, pack_error(outcome.error()), "\xc0"});
+  }
+
+  void close_request(std::size_t weight) {
+    --server_.open_requests_;
+    if ((weight_ -= weight) == 0 && ending_)
+      stream_->finish();
+    stream_->resume();
+  }
+
+  /// Closes once the open requests are answered.
+  void end() {
+    ending_ = true;
+    if (weight_ == 0)
+      stream_->finish();
+  }
+
+  rpc_server& server_;
+  std::shared_ptr<stream> stream_;
+  framer framer_;
+  std::shared_ptr<std::atomic<bool>> gone_ = std::make_shared<std::atomic<bool>>(false);
+  std::atomic<std::size_t> weight_ = 0;
+  std::atomic<bool> ending_ = false;
+};
+
+std::shared_ptr<stream_handler> rpc_server::make_connection() { return std::make_shared<connection>(*this); }
+
+} // namespace troupe

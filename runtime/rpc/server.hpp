@@ -1,0 +1,30 @@
+#pragma once
+
+#include "actors/reply.hpp"
+#include "runtime/net/network.hpp"
+#include "schemas/commands.hpp"
+
+namespace troupe {
+
+/// Carries out a command whose fields passed validation. A refusal that it throws is the answer.
+using dispatcher = std::function<void(const command_spec& command, const field& request, reply& done)>;
+
+/// Speaks MessagePack-RPC to clients. It must outlive the network's threads.
+class rpc_server {
+public:
+  explicit rpc_server(dispatcher dispatch) : dispatch_{std::move(dispatch)} {}
+
+  std::shared_ptr<stream_handler> make_connection();
+  std::size_t connections() const { return connections_; }
+  /// Requests that have not been answered.
+  std::size_t open_requests() const { return open_requests_; }
+
+private:
+  class connection;
+
+  dispatcher dispatch_;
+  std::atomic<std::size_t> connections_ = 0;
+  std::atomic<std::size_t> open_requests_ = 0;
+};
+
+} // namespace troupe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/shard/roster.hpp"
+
+namespace troupe {
+
+/// The `context` of one entity, for one job.
+class hosting final : public context {
+public:
+  hosting(roster& home, slot& guest) : home_{home}, guest_{guest} {}
+
+  const std::string& key() const override { return guest_.name.key; }
+  epoch era() const override { return epoch{1}; }
+  clocks now() const override;
+  const definitions& defs() const override { return home_.defs(); }
+  bool stopping() const override { return home_.node_.stopping; }
+  std::uint64_t random() override;
+  void log(std::string_view message) override;
+
+  void send(address to, std::string message) override { home_.node_.send(std::move(to), std::move(message)); }
+  void store(std::string_view item) override;
+  void wake_at(instant time) override { home_.set_timer(guest_, time); }
+  std::string load(std::string_view part) override;
+
+  void connect(const endpoint& to) override;
+  void transmit(std::string_view bytes) override;
+  void disconnect() override;
+
+private:
+  class link;
+
+  roster& home_;
+  slot& guest_;
+  mutable std::optional<clocks> now_;
+};
+
+} // namespace troupe

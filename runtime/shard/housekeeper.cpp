@@ -1,0 +1,94 @@
+#include "runtime/shard/housekeeper.hpp"
+
+#include "runtime/store/snapshot_keys.hpp"
+#include "schemas/seal.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr int saves_a_step = 128;
+constexpr int heads_a_step = 256;
+
+} // namespace
+
+void housekeeper::begin_checkpoint(const shard_stamps& trimmed, task then) {
+  on_saved_ = std::move(then);
+  next_shard_ = actors_.shards().first;
+  last_ticket_.reset();
+  trimmed_.assign(trimmed.begin(), trimmed.end());
+}
+
+bool housekeeper::step(const clocks& now) {
+  const bool can_save = save_some();
+  const bool can_sweep = sweep_some(now);
+  return can_save || can_sweep;
+}
+
+bool housekeeper::save_some() {
+  if (shelf_.is_full())
+    shelf_.flush();
+  if (!on_saved_)
+    return false;
+  for (int left = saves_a_step; !last_ticket_; --left) {
+    if (left == 0 || shelf_.is_full())
+      return left < saves_a_step;
+    if (!saving_.empty()) {
+      actors_.save(*saving_.back());
+      saving_.pop_back();
+    } else if (next_shard_ < actors_.shards().end) {
+      saving_ = actors_.take_dirty(shard_at(next_shard_++));
+    } else {
+      last_ticket_ = shelf_.ticket();
+    }
+  }
+  shelf_.flush();
+  if (shelf_.is_written(*last_ticket_))
+    std::exchange(on_saved_, nullptr)();
+  return false;
+}
+
+bool housekeeper::sweep_some(const clocks& now) {
+  const definitions& defs = actors_.defs();
+  if (!sweep_from_) {
+    if (!defs.keep || (last_sweep_ != instant{} && now.steady < last_sweep_ + std::min<duration>(*defs.keep / 2, 1h)))
+      return false;
+    sweep_from_ = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().first));
+  }
+  if (actors_.storing() >= heads_a_step || shelf_.is_full())
+    return false;
+
+  const std::string end = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().end));
+  const std::string from = *std::exchange(sweep_from_, std::nullopt);
+  std::vector<address> overdue;
+  int left = heads_a_step;
+  const auto look_at = [&](const std::string& key, const snapshot_head& head) {
+    address name = address_in(key);
+    const auto is_overdue = node_.kind_of(name.kind).overdue;
+    if (!head.state.empty() && is_overdue != nullptr && is_overdue(head.state, defs, now.wall))
+      overdue.push_back(std::move(name));
+    // An empty head still says which journal items to skip, until none of them is left.
+    else if (head.state.empty() && !trimmed_.empty() && head.place.at <= trimmed_[index_of(shard_of(name.key))].at &&
+             actors_.find(name) == nullptr && !shelf_.has_pending(key))
+      shelf_.put(key, {});
+  };
+  node_.snapshots.scan(from.substr(0, 1), from, [&](std::string_view key, std::string_view sealed) {
+    if (key < end && left-- == 0)
+      sweep_from_ = key;
+    if (key >= end || sweep_from_)
+      return false;
+    try {
+      look_at(std::string{key}, snapshot_head::read(unseal(key, sealed)));
+    } catch (const damage& problem) {
+      node_.problems.add(problem.what());
+    }
+    return true;
+  });
+  for (const address& name : overdue)
+    actors_.run(name, [](entity& logic, context& host) { logic.attend(host); });
+  last_sweep_ = now.steady;
+  if (!sweep_from_)
+    shelf_.flush();
+  return sweep_from_.has_value();
+}
+
+} // namespace troupe

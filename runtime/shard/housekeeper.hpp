@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/shard/roster.hpp"
+
+namespace troupe {
+
+/// A supervisor's background work: checkpoints, and the sweep that wakes sleepers who are overdue.
+/// Each step is short, so that callers never wait long behind it.
+class housekeeper {
+public:
+  housekeeper(const surroundings& node, roster& actors, shelf& saved) : node_{node}, actors_{actors}, shelf_{saved} {}
+
+  /// `then` runs once every item that has been indexed so far is in a synced snapshot.
+  void begin_checkpoint(const shard_stamps& trimmed, task then);
+  /// Returns whether it could do more at once.
+  bool step(const clocks& now);
+
+private:
+  bool save_some();
+  bool sweep_some(const clocks& now);
+
+  const surroundings& node_;
+  roster& actors_;
+  shelf& shelf_;
+
+  task on_saved_;
+  std::size_t next_shard_ = 0;
+  std::vector<slot*> saving_;
+  std::optional<std::uint64_t> last_ticket_;
+  std::vector<stamp> trimmed_;
+
+  std::optional<std::string> sweep_from_;
+  instant last_sweep_ = {};
+};
+
+} // namespace troupe

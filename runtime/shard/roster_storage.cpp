@@ -1,0 +1,97 @@
+// How a roster's entities get to and from their snapshots.
+
+#include "runtime/shard/roster.hpp"
+#include "runtime/store/snapshot_keys.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+namespace troupe {
+namespace {
+
+std::string key_of(snapshot_area area, const slot& target, std::string_view part = {}) {
+  return snapshot_key(area, target.shard(), target.name, part);
+}
+
+/// Oldest first.
+absl::InlinedVector<const journal_item*, 16> unsaved_items(const slot& target) {
+  absl::InlinedVector<const journal_item*, 16> items;
+  for (const journal_item* item = target.tail; item != nullptr; item = item->previous)
+    items.push_back(item);
+  std::reverse(items.begin(), items.end());
+  return items;
+}
+
+} // namespace
+
+void roster::recover(slot& target, entity& logic, context& host) {
+  target.place = {};
+  if (const auto stored = shelf_.get(key_of(snapshot_area::head, target))) {
+    const snapshot_head head = snapshot_head::read(*stored);
+    target.place = head.place;
+    target.saved_at = head.saved_at;
+    if (!head.state.empty())
+      logic.restore(head.state);
+  }
+  const auto replay = [&](stamp place, std::string_view item) {
+    if (place.at <= target.place.at)
+      return;
+    logic.apply(host, item);
+    target.place = place;
+  };
+  if (const auto parked = has_parked_ ? shelf_.get(key_of(snapshot_area::parked, target)) : std::nullopt)
+    for (sequence in{*parked}; !in.done();) {
+      const stamp place{enum_of<epoch>(in.take()), enum_of<position>(in.take())};
+      replay(place, in.take().text());
+    }
+  for (const journal_item* item : unsaved_items(target))
+    replay(item->place, item->content());
+}
+
+std::vector<slot*> roster::take_dirty(shard_id shard) {
+  return std::exchange(dirty_[index_of(shard) - range_.first], {});
+}
+
+void roster::save(slot& dirty) {
+  const bool was_asleep = !dirty.actor;
+  if (dirty.tail != nullptr && !wake(dirty))
+    write_snapshot(dirty);
+  if (dirty.tail != nullptr)
+    park(dirty);
+  if (was_asleep && !dirty.resident)
+    sleep(dirty);
+  dirty.in_dirty_list = false;
+  settle(dirty);
+}
+
+void roster::write_snapshot(slot& target) {
+  snapshot taken;
+  moment now;
+  if (perform(target, [&](entity& logic, context& host) {
+        logic.save(host, taken);
+        now = host.now().wall;
+      }))
+    return;
+  shelf_.put(key_of(snapshot_area::head, target), snapshot_head{target.place, now, taken.state.bytes()}.packed());
+  for (auto& [part, content] : taken.parts)
+    shelf_.put(key_of(snapshot_area::part, target, part), std::move(content));
+  if (has_parked_)
+    shelf_.put(key_of(snapshot_area::parked, target), {});
+  target.saved_at = now;
+  target.tail = nullptr;
+  target.unsaved = 0;
+}
+
+void roster::park(slot& damaged) {
+  // One damaged entity must neither stop the journal from being trimmed nor lose its items.
+  std::string key = key_of(snapshot_area::parked, damaged);
+  packer items;
+  items.put(raw{shelf_.get(key).value_or("")});
+  for (const journal_item* item : unsaved_items(damaged))
+    items.put_all(item->place.era, item->place.at, blob{item->content()});
+  shelf_.put(std::move(key), items.take());
+  has_parked_ = true;
+  damaged.tail = nullptr;
+  damaged.unsaved = 0;
+}
+
+} // namespace troupe

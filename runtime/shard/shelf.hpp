@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/shard/surroundings.hpp"
+
+namespace troupe {
+
+/// Runs a task on a supervisor's thread. Safe from any thread.
+using task = absl::AnyInvocable<void()>;
+using task_poster = std::function<void(task)>;
+
+/// One supervisor's view of the snapshots. What it has put can be read back at once, though it is
+/// written later, one batch at a time.
+class shelf {
+public:
+  shelf(const surroundings& node, task_poster post) : node_{node}, post_{std::move(post)} {}
+
+  /// Throws `damage`.
+  std::optional<std::string> get(const std::string& key) const;
+  bool has_pending(const std::string& key) const { return pending(key) != nullptr; }
+  /// All that is put between two calls of `flush` is written atomically. Empty content deletes.
+  void put(std::string key, std::string content);
+  /// Hands over what was put, unless the writer is still busy with the batch before.
+  void flush();
+
+  bool is_full() const;
+  /// Names the batch that holds everything put so far.
+  std::uint64_t ticket() const { return handed_over_ + (filling_.empty() ? 0 : 1); }
+  bool is_written(std::uint64_t ticket) const { return ticket <= handed_over_ - (writing_ ? 1 : 0); }
+
+private:
+  const std::string* pending(const std::string& key) const;
+
+  const surroundings& node_;
+  task_poster post_;
+  snapshot_batch filling_;
+  std::size_t filling_bytes_ = 0;
+  std::shared_ptr<const snapshot_batch> writing_;
+  std::uint64_t handed_over_ = 0;
+};
+
+} // namespace troupe

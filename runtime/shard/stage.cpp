@@ -1,0 +1,133 @@
+#include "runtime/shard/stage.hpp"
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/scoped_actor.hpp>
+#include <caf/send.hpp>
+
+namespace troupe {
+namespace {
+
+/// Points into the supervisor's stack, which stays while the actor runs.
+struct assignment {
+  const absl::FunctionRef<void(entity&)>* job = nullptr;
+  std::string* failure = nullptr;
+};
+
+} // namespace
+} // namespace troupe
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::assignment)
+
+namespace troupe {
+namespace {
+
+using step_atom = caf::atom_constant<caf::atom("step")>;
+using alarm_atom = caf::atom_constant<caf::atom("alarm")>;
+
+/// A supervisor that fails may have broken anything, so it takes the process with it.
+void run_or_die(const std::function<void()>& work) noexcept { work(); }
+
+class entity_actor final : public caf::event_based_actor {
+public:
+  entity_actor(caf::actor_config& config, entity* logic) : event_based_actor{config}, logic_{logic} {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const assignment& given) {
+      try {
+        (*given.job)(*logic_);
+      } catch (const std::exception& failure) {
+        *given.failure = failure.what();
+        quit(caf::sec::runtime_error);
+      }
+    }};
+  }
+
+private:
+  std::unique_ptr<entity> logic_;
+};
+
+/// Runs an actor as soon as a message makes it ready, as one of the scheduler's workers would.
+class inline_unit final : public caf::execution_unit {
+public:
+  using execution_unit::execution_unit;
+
+  void exec_later(caf::resumable* ready) override {
+    while (ready->resume(this, 1) == caf::resumable::resume_later) {
+    }
+    intrusive_ptr_release(ready);
+  }
+};
+
+} // namespace
+
+const std::size_t stage::actor_bytes = sizeof(caf::actor_storage<entity_actor>) + 256;
+
+struct stage::state {
+  static caf::actor_system_config& configure(caf::actor_system_config& config, std::size_t threads) {
+    // Work stealing spins, which starves the network and the journal when cores are few.
+    return config.set("scheduler.policy", caf::atom("sharing"))
+        .set("scheduler.max-threads", threads)
+        .set("scheduler.max-throughput", std::size_t{1});
+  }
+  explicit state(std::size_t threads) : system{configure(config, threads)} {}
+
+  caf::actor_system_config config;
+  caf::actor_system system;
+};
+
+stage::stage(std::size_t threads) : state_{std::make_unique<state>(threads)} {}
+stage::~stage() = default;
+
+void actor_handle::release::operator()(caf::actor_control_block* control) const { intrusive_ptr_release(control); }
+std::uint64_t actor_handle::id() const { return control_ ? control_->id() : 0; }
+
+struct seat::state {
+  caf::actor_system& system;
+  inline_unit unit{&system};
+  caf::actor self = {};
+};
+
+seat::seat(stage& home, std::function<void()> step, std::function<void()> alarm)
+    : state_{new state{home.state_->system}} {
+  state_->self = state_->system.spawn([step = std::move(step), alarm = std::move(alarm)]() -> caf::behavior {
+    return {[step](step_atom) { run_or_die(step); }, [alarm](alarm_atom) { run_or_die(alarm); }};
+  });
+}
+
+seat::~seat() { leave(); }
+
+void seat::poke() { caf::anon_send(state_->self, step_atom::value); }
+
+void seat::poke_at(instant time) {
+  state_->system.clock().schedule_message(
+      time, caf::actor_cast<caf::strong_actor_ptr>(state_->self),
+      caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, alarm_atom::value));
+}
+
+void seat::leave() {
+  caf::anon_send_exit(state_->self, caf::exit_reason::user_shutdown);
+  const caf::scoped_actor waiter{state_->system};
+  waiter->wait_for(state_->self);
+}
+
+actor_handle seat::spawn(std::unique_ptr<entity> logic) {
+  actor_handle made;
+  made.control_.reset(caf::actor_cast<caf::strong_actor_ptr>(
+                          state_->system.spawn<entity_actor, caf::hidden + caf::lazy_init>(logic.release()))
+                          .release());
+  return made;
+}
+
+std::optional<std::string> seat::run(const actor_handle& child, absl::FunctionRef<void(entity&)> job) {
+  std::string failure;
+  caf::abstract_actor* const target = child.control_->get();
+  target->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, assignment{&job, &failure}),
+                  &state_->unit);
+  if (!target->getf(caf::abstract_actor::is_terminated_flag))
+    return std::nullopt;
+  return failure;
+}
+
+} // namespace troupe

@@ -1,0 +1,149 @@
+#include "runtime/store/database.hpp"
+
+#include "runtime/observe/log.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/seal.hpp"
+
+#include <lmdb.h>
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t map_bytes = 4096 * gib;
+
+struct lmdb_failure : std::exception {
+  explicit lmdb_failure(int code) : status{code} {}
+  int status;
+};
+
+void check_write(int status) {
+  if (status != MDB_SUCCESS)
+    throw lmdb_failure{status};
+}
+
+/// Returns whether there was a record.
+bool check_read(int status) {
+  if (status != MDB_SUCCESS && status != MDB_NOTFOUND)
+    throw damage{fmt::format("the store cannot be read: {}", mdb_strerror(status))};
+  return status == MDB_SUCCESS;
+}
+
+MDB_val to_lmdb(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
+std::string_view from_lmdb(const MDB_val& bytes) { return {static_cast<const char*>(bytes.mv_data), bytes.mv_size}; }
+
+using transaction = std::unique_ptr<MDB_txn, void (*)(MDB_txn*)>;
+
+transaction begin_reading(MDB_env* environment) {
+  MDB_txn* begun = nullptr;
+  check_read(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &begun));
+  return {begun, mdb_txn_abort};
+}
+
+} // namespace
+
+std::string sortable(std::uint64_t number, std::size_t bytes) {
+  std::string digits(bytes, '\0');
+  for (; bytes > 0; number >>= 8U)
+    digits[--bytes] = static_cast<char>(number);
+  return digits;
+}
+
+void database::changes::insert(std::string_view key, std::string_view content, unsigned flags) {
+  MDB_val name = to_lmdb(key);
+  MDB_val room{seal_bytes + content.size(), nullptr};
+  check_write(mdb_put(transaction_, table_, &name, &room, flags | MDB_RESERVE));
+  seal(static_cast<char*>(room.mv_data), key, content);
+}
+
+void database::changes::put(std::string_view key, std::string_view content) { insert(key, content, 0); }
+void database::changes::append(std::string_view key, std::string_view content) { insert(key, content, MDB_APPEND); }
+
+void database::changes::erase(std::string_view key) {
+  MDB_val name = to_lmdb(key);
+  if (const int status = mdb_del(transaction_, table_, &name, nullptr); status != MDB_NOTFOUND)
+    check_write(status);
+}
+
+database::database(std::filesystem::path file) : file_{std::move(file)}, environment_{nullptr, mdb_env_close} {
+  try {
+    MDB_env* made = nullptr;
+    check_write(mdb_env_create(&made));
+    environment_.reset(made);
+    check_write(mdb_env_set_mapsize(made, map_bytes));
+    check_write(mdb_env_set_maxreaders(made, 1024));
+    check_write(mdb_env_open(made, file_.c_str(), MDB_NOSUBDIR | MDB_NOTLS, 0600));
+    check_write(mdb_dbi_open(begin_reading(made).get(), nullptr, 0, &table_));
+  } catch (const lmdb_failure& failure) {
+    refuse(error_code::unavailable, "cannot open {}: {}", file_.string(), mdb_strerror(failure.status));
+  }
+}
+
+std::optional<std::string> database::get(std::string_view key) const {
+  const transaction reading = begin_reading(environment_.get());
+  MDB_val name = to_lmdb(key);
+  MDB_val found{};
+  if (!check_read(mdb_get(reading.get(), table_, &name, &found)))
+    return std::nullopt;
+  return std::string{unseal(key, from_lmdb(found))};
+}
+
+void database::scan(std::string_view prefix, std::string_view from, visitor visit) const {
+  const transaction reading = begin_reading(environment_.get());
+  MDB_cursor* opened = nullptr;
+  check_read(mdb_cursor_open(reading.get(), table_, &opened));
+  const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> cursor{opened, mdb_cursor_close};
+  MDB_val key = to_lmdb(std::max(prefix, from));
+  MDB_val found{};
+  for (MDB_cursor_op move = MDB_SET_RANGE; check_read(mdb_cursor_get(opened, &key, &found, move)); move = MDB_NEXT)
+    if (!from_lmdb(key).starts_with(prefix) || !visit(from_lmdb(key), from_lmdb(found)))
+      return;
+}
+
+std::optional<error> database::write(absl::FunctionRef<void(changes&)> make) {
+  if (const std::lock_guard lock{mutex_}; broken_)
+    return error{error_code::unavailable, trouble_.value_or("")};
+  bool committing = false;
+  try {
+    MDB_txn* begun = nullptr;
+    check_write(mdb_txn_begin(environment_.get(), nullptr, 0, &begun));
+    transaction writing{begun, mdb_txn_abort};
+    changes pending{begun, table_};
+    errno = 0;
+    make(pending);
+    committing = true;
+    check_write(mdb_txn_commit(writing.release()));
+  } catch (const lmdb_failure& failure) {
+    return note_failure(failure.status, committing);
+  }
+  if (const std::lock_guard lock{mutex_}; std::exchange(trouble_, std::nullopt))
+    log_info(fmt::format("{} can be written again", file_.string()));
+  return std::nullopt;
+}
+
+std::optional<error> database::note_failure(int status, bool was_committing) {
+  // LMDB reports a short write, which is how a filling disk first shows, as EIO.
+  const bool is_full = status == ENOSPC || status == EFBIG || status == EDQUOT || status == MDB_MAP_FULL ||
+                       (status == EIO && errno != EIO);
+  const std::string message =
+      is_full ? fmt::format("the disk is full: {} cannot grow; writes resume once there is room", file_.string())
+              : fmt::format("writing {} failed: {}; check the disk and restart the node", file_.string(),
+                            mdb_strerror(status));
+  const std::lock_guard lock{mutex_};
+  broken_ = !is_full;
+  if (std::exchange(trouble_, message) != message)
+    log_warning(message);
+  return error{!is_full && was_committing ? error_code::outcome_unknown : error_code::unavailable, message};
+}
+
+std::optional<std::string> database::trouble() const {
+  const std::lock_guard lock{mutex_};
+  return trouble_;
+}
+
+std::uintmax_t database::file_bytes() const {
+  std::error_code failure;
+  const std::uintmax_t bytes = std::filesystem::file_size(file_, failure);
+  return failure ? 0 : bytes;
+}
+
+} // namespace troupe

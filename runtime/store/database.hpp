@@ -1,0 +1,68 @@
+#pragma once
+
+#include "schemas/error.hpp"
+
+#include <absl/functional/function_ref.h>
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+struct MDB_env;
+struct MDB_txn;
+
+namespace troupe {
+
+/// One LMDB environment. Every value is sealed with a format version and a checksum.
+class database {
+public:
+  class changes {
+  public:
+    void put(std::string_view key, std::string_view content);
+    /// Quicker, for a key that is after all others.
+    void append(std::string_view key, std::string_view content);
+    void erase(std::string_view key);
+
+  private:
+    friend class database;
+    changes(MDB_txn* transaction, unsigned table) : transaction_{transaction}, table_{table} {}
+    void insert(std::string_view key, std::string_view content, unsigned flags);
+
+    MDB_txn* transaction_;
+    unsigned table_;
+  };
+
+  /// Receives a key and its value, still sealed. Returns whether to go on.
+  using visitor = absl::FunctionRef<bool(std::string_view key, std::string_view sealed)>;
+
+  /// Throws a refusal.
+  explicit database(std::filesystem::path file);
+
+  /// Both are safe from any thread, and throw `damage`.
+  std::optional<std::string> get(std::string_view key) const;
+  /// Visits, in order, the keys with `prefix` that are not before `from`.
+  void scan(std::string_view prefix, std::string_view from, visitor visit) const;
+
+  /// Commits and syncs. The error is `unavailable` if nothing was written, as when the disk is
+  /// full. After any other failure the disk cannot be trusted, and no more is written.
+  std::optional<error> write(absl::FunctionRef<void(changes&)> make);
+
+  /// Why the last write failed, if it did.
+  std::optional<std::string> trouble() const;
+  std::uintmax_t file_bytes() const;
+
+private:
+  std::optional<error> note_failure(int status, bool was_committing);
+
+  std::filesystem::path file_;
+  std::unique_ptr<MDB_env, void (*)(MDB_env*)> environment_;
+  unsigned table_ = 0;
+  mutable std::mutex mutex_;
+  std::optional<std::string> trouble_;
+  bool broken_ = false;
+};
+
+/// Big-endian, so that keys sort as their numbers do.
+std::string sortable(std::uint64_t number, std::size_t bytes);
+
+} // namespace troupe

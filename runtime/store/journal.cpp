@@ -1,0 +1,78 @@
+#include "runtime/store/journal.hpp"
+
+#include "schemas/seal.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::string_view marker_key = "m";
+constexpr std::string_view record_prefix = "r";
+
+std::string key_of(record_number number) {
+  return std::string{record_prefix} + sortable(static_cast<std::uint64_t>(number), 8);
+}
+
+} // namespace
+
+journal::journal(database& store) : store_{store} {
+  floor_.fill({epoch{1}, position{}});
+  if (const auto marker = store_.get(marker_key)) {
+    sequence in{*marker};
+    trimmed_ = enum_of<record_number>(in.take());
+    for (stamp& place : floor_)
+      place = {enum_of<epoch>(in.take()), enum_of<position>(in.take())};
+  }
+  reclaimed_ = last_ = trimmed_;
+  store_.scan(record_prefix, {}, [&](std::string_view key, std::string_view) {
+    reclaimed_ = std::min(trimmed_, record_number{detail::big_endian<std::uint64_t>(&key[1]) - 1});
+    return false;
+  });
+}
+
+void journal::recover(absl::FunctionRef<void(std::string record)> visit) {
+  store_.scan(record_prefix, key_of(last_ + 1), [&](std::string_view key, std::string_view sealed) {
+    last_ = last_ + 1;
+    if (key != key_of(last_))
+      throw damage{fmt::format("the journal lacks record {}", static_cast<std::uint64_t>(last_))};
+    visit(std::string{unseal(key, sealed)});
+    return true;
+  });
+}
+
+std::optional<error> journal::append(const std::vector<std::string_view>& records) {
+  auto failure = store_.write([&](database::changes& out) {
+    for (std::size_t index = 0; index < records.size(); ++index)
+      out.append(key_of(last_ + (index + 1)), records[index]);
+  });
+  if (!failure)
+    last_ = last_ + records.size();
+  return failure;
+}
+
+std::optional<error> journal::trim(record_number through, const shard_stamps& floor) {
+  packer marker;
+  marker.put(through);
+  for (const stamp& place : floor)
+    marker.put_all(place.era, place.at);
+  auto failure = store_.write([&](database::changes& out) { out.put(marker_key, marker.bytes()); });
+  if (!failure) {
+    trimmed_ = through;
+    floor_ = floor;
+  }
+  return failure;
+}
+
+bool journal::reclaim() {
+  const record_number end = std::min(trimmed_, reclaimed_ + 1024);
+  if (end == reclaimed_)
+    return false;
+  const auto failure = store_.write([&](database::changes& out) {
+    for (record_number number = reclaimed_; number < end; number = number + 1)
+      out.erase(key_of(number + 1));
+  });
+  if (!failure)
+    reclaimed_ = end;
+  return !failure && reclaimed_ < trimmed_;
+}
+
+} // namespace troupe

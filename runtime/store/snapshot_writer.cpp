@@ -1,0 +1,53 @@
+#include "runtime/store/snapshot_writer.hpp"
+
+#include "schemas/clock.hpp"
+
+#include <pthread.h>
+
+namespace troupe {
+
+snapshot_writer::snapshot_writer(database& store) : store_{store}, thread_{[this] { run(); }} {}
+
+snapshot_writer::~snapshot_writer() {
+  {
+    const std::lock_guard lock{mutex_};
+    stopping_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void snapshot_writer::submit(std::shared_ptr<const snapshot_batch> batch, std::function<void()> then) {
+  const std::lock_guard lock{mutex_};
+  queue_.push_back({std::move(batch), std::move(then)});
+  changed_.notify_one();
+}
+
+void snapshot_writer::run() {
+  pthread_setname_np(pthread_self(), "snapshots");
+  std::vector<job> taken;
+  const auto write_taken = [&](database::changes& out) {
+    for (const job& each : taken)
+      for (const auto& [key, content] : *each.batch)
+        content.empty() ? out.erase(key) : out.put(key, content);
+  };
+  while (true) {
+    {
+      std::unique_lock lock{mutex_};
+      if (taken.empty())
+        changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+      else
+        changed_.wait_for(lock, 500ms, [&] { return stopping_; });
+      if (stopping_)
+        return;
+      if (taken.empty())
+        taken.swap(queue_);
+    }
+    if (store_.write(write_taken))
+      continue;
+    for (const job& each : std::exchange(taken, {}))
+      each.then();
+  }
+}
+
+} // namespace troupe
