@@ -49,13 +49,14 @@ void ask_wave(const std::shared_ptr<gathering>& job) {
   const std::size_t first = job->answered;
   if (first == job->keys.size())
     return job->done(job->combine(job->keys, job->answers));
-  if (job->done.abandoned())
+  if (job->done.unheard())
     return;
   const std::size_t end = std::min(first + wave_size, job->keys.size());
   job->answers.resize(end);
   for (std::size_t index = first; index < end; ++index)
-    job->node.ask({job->kind, job->keys[index]}, job->message,
-                  reply{[job, index](answer outcome) { take_answer(job, index, std::move(outcome)); }});
+    job->node.ask(
+        {job->kind, job->keys[index]}, job->message,
+        reply{[job, index](answer outcome) { take_answer(job, index, std::move(outcome)); }, job->done.caller()});
 }
 
 } // namespace

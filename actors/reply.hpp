@@ -9,8 +9,9 @@
 
 namespace troupe {
 
-/// Becomes true when a caller has gone.
-using departure = std::shared_ptr<const std::atomic<bool>>;
+/// A caller that has stopped sending has most likely gone, but may still be reading.
+enum class presence : std::uint8_t { here, stopped_sending, gone };
+using departure = std::shared_ptr<const std::atomic<presence>>;
 
 /// The duty to answer one request, once, from any thread. Dropping it answers with an error, so no
 /// caller is left waiting for an actor that failed.
@@ -35,7 +36,11 @@ public:
 
   /// From now on the request may have had an effect, so dropping it means `outcome_unknown`.
   void mark_doubtful() { doubtful_ = true; }
-  bool abandoned() const { return gone_ && gone_->load(); }
+  /// Nothing that has an effect should be started for the caller.
+  bool abandoned() const { return gone_ && *gone_ != presence::here; }
+  /// No answer could reach the caller.
+  bool unheard() const { return gone_ && *gone_ == presence::gone; }
+  bool is_awaited() const { return static_cast<bool>(to_); }
   const departure& caller() const { return gone_; }
 
 private:

@@ -36,7 +36,7 @@ void read_settings(cluster_file& made, const field& given) {
   if (const field memory = given["memory"])
     made.memory = read_memory(memory);
   if (const field sleep_after = given["sleep_after"])
-    made.sleep_after = sleep_after.length();
+    made.sleep_after = sleep_after.length(100ms);
 }
 
 node_settings read_node(const field& given, const std::filesystem::path& folder) {

@@ -86,7 +86,7 @@ const std::vector<command_spec>& all_commands() {
        "Ends an actor as a fault would. Its supervisor restarts it from storage. A terminal loses its link and its "
        "lease.",
        {kind, key},
-       "{killed, restarted}, the two actor ids"},
+       "{killed: actor_id, restarted: actor_id}"},
 
       {"event.put",
        permission::write,
@@ -119,8 +119,8 @@ const std::vector<command_spec>& all_commands() {
        {user, action, where, takes("from", field_type::time, "Only events at or after this."),
         takes("to", field_type::time, "Only events at or before this."),
         takes("limit", count, "At most this many, up to 10,000. Default: 100. A page also ends at 4 MiB."),
-        takes("cursor", text, "From the page before.")},
-       "{events, cursor}, with a nil cursor at the end",
+        takes("cursor", text, "From the page before. The last page gives nil.")},
+       "{events, cursor}",
        bulky},
 
       {"terminal.add",

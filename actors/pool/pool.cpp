@@ -14,7 +14,7 @@ void pool::change(const std::string& terminal_no, member& held, absl::FunctionRe
   const auto rank_of = [&]() -> std::optional<rank> {
     if (!held.report || !held.report->free || held.offer_ends != never)
       return std::nullopt;
-    return rank{-held.report->headroom, -held.report->lasting, held.last_offer, terminal_no};
+    return rank{-held.report->headroom, -held.report->longest_run, held.last_offer, terminal_no};
   };
   if (const auto before = rank_of())
     free_.erase(*before);

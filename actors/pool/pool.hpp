@@ -30,7 +30,7 @@ private:
     std::uint64_t last_offer = 0;
     instant offer_ends = never; ///< Set from an offer until the terminal reports its claim.
   };
-  /// Most headroom first, then most quota left for the day or month, then least recently lent.
+  /// Most headroom first, then most quota left over long periods, then least recently lent.
   using rank = std::tuple<std::int64_t, std::int64_t, std::uint64_t, std::string>;
   /// When a caller first came, and a number to break ties.
   using turn = std::pair<std::int64_t, std::uint64_t>;

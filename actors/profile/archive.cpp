@@ -53,15 +53,15 @@ void archive::absorb_feature(context& host, event_log& events, const feature& su
     buckets.try_emplace(bucket_of(subject, expired.time(), host.defs().zone), subject).first->second.add(expired);
     return true;
   });
-  const std::string name = pack(subject.signature);
+  const std::string prefix = pack(subject.signature);
   for (auto& [bucket, added] : buckets) {
-    if (added.empty())
-      continue;
-    if (const auto before = tallies_.find(host, {bucket, name}))
-      added.merge(value{*before});
-    packer body;
-    added.save(body);
-    tallies_.put(host, {{bucket, name}, body.bytes()});
+    if (const auto before = subject.fn == function::distinct ? std::nullopt : tallies_.find(host, {bucket, prefix}))
+      added.merge({}, *before);
+    added.save([&, rank = bucket](std::string_view name, std::string_view piece) {
+      const std::string key = prefix + std::string{name};
+      if (tallies_.find(host, {rank, key}) != piece)
+        tallies_.put(host, {{rank, key}, piece});
+    });
   }
 }
 
@@ -75,11 +75,11 @@ bool archive::contribute(context& host, const feature& subject, interval span, t
   // A tally cannot be cut in two, so one that may hold events after the span is left out.
   const std::int64_t last = bucket_of(subject, span.through, zone);
   const bool ends_cleanly = span.through >= horizon_ || bucket_of(subject, span.through + 1ms, zone) != last;
-  const std::string name = pack(subject.signature);
+  const std::string prefix = pack(subject.signature);
   tallies_.scan(host, {bucket_of(subject, span.after + 1ms, zone)}, {ends_cleanly ? last + 1 : last},
                 sorted_rows::order::rising, [&](const row& held) {
-                  if (held.key.name == name)
-                    into.merge(value{held.body});
+                  if (held.key.name.starts_with(prefix))
+                    into.merge(held.key.name.substr(prefix.size()), held.body);
                   return true;
                 });
   return ends_cleanly && covered->second.after <= span.after && covered->second.through == horizon_;

@@ -28,7 +28,7 @@ public:
 private:
   void absorb_feature(context& host, event_log& events, const feature& subject, moment time);
 
-  sorted_rows tallies_{'a'}; ///< By day, then signature.
+  sorted_rows tallies_{'a'}; ///< By day, then signature and the piece's name.
   /// For each signature, the times whose expired events are all in its tallies.
   std::map<std::uint64_t, interval> covered_;
   moment horizon_ = dawn;

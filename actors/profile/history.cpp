@@ -53,6 +53,9 @@ void history::expire(context& host, moment time) {
   archive_->absorb(host, events_, time);
   events_.erase_through(host, time);
   trackers_.clear();
+  // Nothing is stored for such a user, so nothing may be remembered that a restart would forget.
+  if (empty())
+    archive_.reset();
 }
 
 bool history::fill(context& host, const feature& subject, interval span, tally& into) {
@@ -96,7 +99,8 @@ bool history::slide(context& host, tracker& moving, interval span) {
     moving.value.add(entering);
     return true;
   });
-  return !moving.value.spoiled() && (moving.complete || span.after == before.after);
+  moving.complete = moving.complete || !archive_ || archive_->horizon() <= span.after;
+  return !moving.value.spoiled();
 }
 
 bool history::put_present_value(context& host, const std::shared_ptr<const feature>& subject, packer& out) {

@@ -101,6 +101,8 @@ void profile::on_stored(context& host, const std::optional<error>& failure) {
 }
 
 void profile::handle(context& host, value message, reply& done) {
+  if (done.unheard() || host.stopping())
+    return;
   const field request{message.item(1)};
   switch (enum_of<profile_verb>(message.item(0))) {
   case profile_verb::get: return done(get(host, request));

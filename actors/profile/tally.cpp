@@ -66,37 +66,33 @@ void tally::offer(moment time, std::string_view id, value content) {
     chosen_ = choice{time, std::string{id}, std::string{content.packed()}};
 }
 
-void tally::save(packer& out) const {
+void tally::save(absl::FunctionRef<void(std::string_view name, std::string_view piece)> keep) const {
+  for (const auto& entry : seen_)
+    keep(entry.first, {});
+  if (empty() || subject_->fn == function::distinct)
+    return;
+  packer out;
   out.list(2).put(count_);
-  if (chosen_) {
+  if (chosen_)
     out.put_list(chosen_->time, chosen_->id, raw{chosen_->content});
-  } else if (subject_->fn == function::distinct) {
-    out.list(seen_.size());
-    for (const auto& entry : seen_)
-      out.put(blob{entry.first});
-  } else if (subject_->fn == function::sum || subject_->fn == function::avg) {
+  else if (subject_->fn == function::sum || subject_->fn == function::avg)
     sum_.save(out);
-  } else {
+  else
     put(out);
-  }
+  keep({}, out.bytes());
 }
 
-void tally::merge(value saved) {
-  const std::int64_t count = saved.item(0).integer();
+void tally::merge(std::string_view name, std::string_view piece) {
+  const value saved = piece.empty() ? value{} : value{piece};
   const value detail = saved.item(1);
-  if (count == 0)
-    return;
-  count_ += count;
+  count_ += saved.item(0).integer();
   switch (subject_->fn) {
   case function::count: break;
   case function::sum:
   case function::avg: sum_.merge(detail); break;
   case function::min:
   case function::max: count_number(detail.number(), 1); break;
-  case function::distinct:
-    for (const value identity : detail.items())
-      count_distinct(identity.text(), 1);
-    break;
+  case function::distinct: count_distinct(name, 1); break;
   case function::first:
   case function::last: offer(moment_of(detail.item(0)), detail.item(1).text(), detail.item(2)); break;
   }

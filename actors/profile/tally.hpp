@@ -4,6 +4,7 @@
 #include "schemas/feature.hpp"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <map>
 
@@ -18,8 +19,10 @@ public:
   /// Both ignore an event that the feature does not take.
   void add(const stored_event& event) { count_in(event, 1); }
   void remove(const stored_event& event) { count_in(event, -1); }
-  void merge(value saved);
-  void save(packer& out) const;
+
+  /// Gives the tally as named pieces, none of which grows with the number of events.
+  void save(absl::FunctionRef<void(std::string_view name, std::string_view piece)> keep) const;
+  void merge(std::string_view name, std::string_view piece);
 
   bool empty() const { return count_ == 0; }
   /// The event that gave `first` or `last` was removed, so the tally must be made again.

@@ -84,9 +84,11 @@ void conversation::fail_first(error reason, instant now) {
   in_flight_ = false;
   active_ = now;
   // Commands that were queued behind it were meant to follow it.
+  const error followers = reason.code == error_code::outcome_unknown
+                              ? error{error_code::lease_lost, "the link was lost with the command before it"}
+                              : reason;
   for (; !errands_.empty(); errands_.pop_front())
-    errands_.front().done(error{reason.code == error_code::outcome_unknown ? error_code::lease_lost : reason.code,
-                                "the command before it failed"});
+    errands_.front().done(followers);
 }
 
 void conversation::fail_all(const std::string& reason, instant now) {

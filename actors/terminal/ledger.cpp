@@ -9,6 +9,7 @@ constexpr duration credit_life = 1min;
 } // namespace
 
 void ledger::void_credit() {
+  is_stale_ = is_stale_ || quota_.block() > 0 || is_open_;
   stored_ = {};
   if (storing_)
     storing_ = grant{};
@@ -22,14 +23,8 @@ bool ledger::covers(const clocks& now) const {
 
 void ledger::spend(const clocks& now) {
   quota_.spend(now);
-  in_flight_ = true;
   is_open_ = true;
   ++spent_;
-}
-
-void ledger::settle(const clocks& now, duration lateness) {
-  quota_.settle(now, lateness);
-  in_flight_ = false;
 }
 
 bool ledger::wants_credit(const clocks& now) const {
@@ -40,9 +35,10 @@ bool ledger::wants_credit(const clocks& now) const {
 void ledger::prepare(packer& out, const clocks& now, bool with_credit) {
   const std::int64_t block = with_credit ? quota_.block() : 0;
   const moment until = now.wall + credit_life;
-  quota_.save(out, now, {block == unlimited ? block : block + (in_flight_ ? 1 : 0), until});
+  quota_.save(out, now, {block, until});
   storing_ = grant{spent_ + block, until};
-  is_open_ = block > 0 || in_flight_;
+  is_open_ = block > 0 || quota_.in_flight();
+  is_stale_ = false;
 }
 
 void ledger::on_stored(bool succeeded) {
@@ -50,6 +46,7 @@ void ledger::on_stored(bool succeeded) {
   const grant written = storing_.value_or(grant{});
   stored_ = succeeded ? written : grant{std::min(stored_.through, written.through), stored_.until};
   storing_.reset();
+  is_stale_ = is_stale_ || !succeeded;
 }
 
 } // namespace troupe

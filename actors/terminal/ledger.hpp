@@ -16,12 +16,13 @@ public:
   /// Whether a command may leave now, as far as credit goes.
   bool covers(const clocks& now) const;
   void spend(const clocks& now);
-  void settle(const clocks& now, duration lateness);
 
   /// Whether credit is running out for a terminal that has a command to send.
   bool wants_credit(const clocks& now) const;
   /// Whether credit is stored that a clean stop should hand back.
   bool has_open_credit() const { return is_open_; }
+  /// Whether the stored record was made for other limits.
+  bool is_stale() const { return is_stale_; }
   /// Packs a record to store, with new credit or with none. One is stored at a time.
   void prepare(packer& out, const clocks& now, bool with_credit);
   void on_stored(bool succeeded);
@@ -35,7 +36,7 @@ private:
 
   quota quota_;
   std::int64_t spent_ = 0;
-  bool in_flight_ = false;
+  bool is_stale_ = false;
   bool is_open_ = false;
   grant stored_;
   std::optional<grant> storing_;

@@ -37,7 +37,7 @@ void terminal::lend(context& host, terminal_verb verb, const field& request, rep
   const headroom room = ledger_.limits().room(now);
   const value commands = request["commands"].content();
   if (!is_free(room) || definition_->agent_id != request["agent_id"].id() || done.abandoned() ||
-      left_for_holders(room) < static_cast<std::int64_t>(commands.size()))
+      std::min(left_for_holders(room), room.soon) < static_cast<std::int64_t>(commands.size()))
     return done.acknowledge();
   if (verb == terminal_verb::run) {
     std::vector<std::string> lines;
@@ -80,7 +80,8 @@ void terminal::tell_pool(context& host, const headroom& room) {
                          free ? room.now : 0,
                          is_in_use && reported_.lasting_until == room.lasting_until ? reported_.lasting : lasting,
                          room.lasting_until,
-                         is_wanted()};
+                         is_wanted(),
+                         free ? std::min(lasting, room.soon) : 0};
   if (report == reported_)
     return;
   reported_ = std::move(report);

@@ -22,10 +22,10 @@ struct terminal_report {
   static terminal_report read(value packed) {
     return {std::string{packed.item(0).text()}, packed.item(1).natural(), packed.item(2).boolean(),
             packed.item(3).boolean(),           packed.item(4).integer(), packed.item(5).integer(),
-            moment_of(packed.item(6)),          packed.item(7).boolean()};
+            moment_of(packed.item(6)),          packed.item(7).boolean(), packed.item(8).integer()};
   }
   std::string packed() const {
-    return pack_list(terminal_no, claims, logged_in, free, headroom, lasting, lasting_until, in_service);
+    return pack_list(terminal_no, claims, logged_in, free, headroom, lasting, lasting_until, in_service, longest_run);
   }
   bool operator==(const terminal_report&) const = default;
 
@@ -36,7 +36,8 @@ struct terminal_report {
   std::int64_t headroom = 0;
   std::int64_t lasting = 0; ///< The commands that daily and monthly limits leave to holders.
   moment lasting_until = doomsday;
-  bool in_service = false; ///< Logged in, or trying to be.
+  bool in_service = false;      ///< Logged in, or trying to be.
+  std::int64_t longest_run = 0; ///< The most commands that it could send with no long wait.
 };
 
 } // namespace troupe

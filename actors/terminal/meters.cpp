@@ -40,9 +40,9 @@ void sliding_meter::add(instant time, std::int64_t commands) {
   total_ += commands;
 }
 
-void sliding_meter::copy(const sliding_meter& other) {
+void sliding_meter::copy(const sliding_meter& other, instant now) {
   for (const batch& held : other.batches_)
-    add(held.time, held.commands);
+    add(std::min(held.time, now), held.commands);
 }
 
 std::int64_t sliding_meter::spent(instant now) {
@@ -64,6 +64,7 @@ instant sliding_meter::below(std::int64_t commands) const {
 void calendar_meter::restore(value saved) {
   ends_ = moment_of(saved.item(0));
   spent_ = saved.item(1).integer();
+  carried_ = saved.item(2).integer();
 }
 
 moment calendar_meter::end_of_period(moment time, const calendar& zone) const {
@@ -74,6 +75,7 @@ moment calendar_meter::end_of_period(moment time, const calendar& zone) const {
 
 void calendar_meter::add(moment time, const calendar& zone, std::int64_t commands) {
   spent_ = spent(time) + commands;
+  carried_ = time < ends_ ? carried_ : 0;
   ends_ = end_of_period(time, zone);
 }
 

@@ -18,7 +18,7 @@ public:
   /// `time` is the latest at which the host can have counted them.
   void add(instant time, std::int64_t commands);
   /// Takes on what another window knows.
-  void copy(const sliding_meter& other);
+  void copy(const sliding_meter& other, instant now);
   std::int64_t spent(instant now);
   /// When fewer than `commands` will be in the window.
   instant below(std::int64_t commands) const;
@@ -40,17 +40,20 @@ public:
   explicit calendar_meter(bool monthly) : monthly_{monthly} {}
 
   void restore(value saved);
-  void save(packer& out) const { out.put_list(ends_, spent_); }
+  void save(packer& out) const { out.put_list(ends_, spent_, carried_); }
 
   void add(moment time, const calendar& zone, std::int64_t commands);
+  /// The last command may be counted as late as `time`. If that is in the next period, it counts there too.
+  void may_count_until(moment time) { carried_ += time >= ends_ ? 1 : 0; }
   /// A clock that is set back does not return quota.
-  std::int64_t spent(moment now) const { return now < ends_ ? spent_ : 0; }
+  std::int64_t spent(moment now) const { return now < ends_ ? spent_ : carried_; }
   moment end_of_period(moment time, const calendar& zone) const;
 
 private:
   bool monthly_;
   moment ends_ = dawn;
   std::int64_t spent_ = 0;
+  std::int64_t carried_ = 0; ///< What the next period starts with.
 };
 
 } // namespace troupe

@@ -16,18 +16,18 @@ void quota::open_window(duration window, instant now) {
   sliding_meter fullest{window};
   for (const auto& other : windows_) {
     sliding_meter candidate{window};
-    candidate.copy(other.second);
+    candidate.copy(other.second, now);
     if (candidate.spent(now) > fullest.spent(now))
       fullest = std::move(candidate);
   }
-  windows_.insert_or_assign(window, std::move(fullest));
+  windows_.emplace(window, std::move(fullest));
 }
 
 void quota::configure(const terminal_definition& terminal, const calendar& zone, const clocks& now) {
   zone_ = zone;
   limits_ = terminal.limits;
   for (const quota_limit& limit : limits_) {
-    if (limit.per == period::sliding)
+    if (limit.per == period::sliding && !windows_.contains(limit.window))
       open_window(limit.window, now.steady);
     const std::string seed = pack(limit.used, terminal.created);
     if (limit.used == 0 || std::exchange(seeded_[pack(limit.per, limit.window)], seed) == seed)
@@ -49,7 +49,7 @@ void quota::configure(const terminal_definition& terminal, const calendar& zone,
 
 std::int64_t quota::left(const quota_limit& limit, const clocks& now) {
   const std::int64_t spent = limit.per == period::sliding
-                                 ? windows_.at(limit.window).spent(now.steady) + (sent_at_ ? 1 : 0)
+                                 ? windows_.at(limit.window).spent(now.steady) + (in_flight_ ? 1 : 0)
                                  : calendar_for(limit.per).spent(now.wall);
   return std::max<std::int64_t>(limit.commands - spent, 0);
 }
@@ -61,6 +61,7 @@ headroom quota::room(const clocks& now) {
     found.now = std::min(found.now, unspent);
     if (limit.per == period::sliding) {
       sliding_meter& meter = windows_.at(limit.window);
+      found.soon = limit.window > longest_quota_wait ? std::min(found.soon, unspent) : found.soon;
       found.slides_open = std::max(found.slides_open, meter.below(limit.commands));
       if (const std::int64_t spent = meter.spent(now.steady); spent > 0)
         found.grows = std::min(found.grows, meter.below(spent));
@@ -78,20 +79,18 @@ headroom quota::room(const clocks& now) {
 }
 
 void quota::spend(const clocks& now) {
-  sent_at_ = now.wall;
+  in_flight_ = true;
   daily_.add(now.wall, zone_, 1);
   monthly_.add(now.wall, zone_, 1);
 }
 
 void quota::settle(const clocks& now, duration lateness) {
-  if (!std::exchange(sent_at_, std::nullopt))
+  if (!std::exchange(in_flight_, false))
     return;
   for (auto& window : windows_)
     window.second.add(now.steady + lateness, 1);
-  // A command that was in flight at midnight may have been counted on either side of it.
-  for (calendar_meter* meter : {&daily_, &monthly_})
-    if (meter->spent(now.wall + lateness) == 0)
-      meter->add(now.wall + lateness, zone_, 1);
+  daily_.may_count_until(now.wall + lateness);
+  monthly_.may_count_until(now.wall + lateness);
 }
 
 std::int64_t quota::block() const {
@@ -103,7 +102,7 @@ std::int64_t quota::block() const {
 }
 
 void quota::save(packer& out, const clocks& now, credit ahead) const {
-  out.list(6).put_all(ahead.commands, ahead.until);
+  out.list(7).put_all(ahead.commands, ahead.until);
   daily_.save(out);
   monthly_.save(out);
   out.list(windows_.size());
@@ -116,6 +115,7 @@ void quota::save(packer& out, const clocks& now, credit ahead) const {
   out.map(seeded_.size());
   for (const auto& [per, seed] : seeded_)
     out.put_all(blob{per}, blob{seed});
+  out.put(in_flight_);
 }
 
 void quota::restore(value saved, const calendar& zone, const clocks& now, duration host_timeout) {
@@ -124,21 +124,25 @@ void quota::restore(value saved, const calendar& zone, const clocks& now, durati
   const moment last_sent = std::min(now.wall, ahead.until);
   daily_.restore(saved.item(2));
   monthly_.restore(saved.item(3));
-  if (lost > 0)
-    for (calendar_meter* meter : {&daily_, &monthly_})
+  const bool was_in_flight = saved.item(6).boolean();
+  const bool was_open = ahead.commands > 0 || was_in_flight;
+  if (was_open)
+    for (calendar_meter* meter : {&daily_, &monthly_}) {
+      meter->may_count_until(last_sent + host_timeout);
       meter->add(last_sent, zone, lost);
+    }
 
   for (const value entry : saved.item(4).items()) {
     const duration window = duration_of(entry.item(0));
     const std::int64_t brief_limit = entry.item(1).integer();
     sliding_meter& meter = windows_.try_emplace(window, window).first->second;
-    if (brief_limit == 0 || ahead.commands == 0)
+    if (brief_limit == 0 || !was_open)
       meter.restore(entry.item(2), now);
-    if (ahead.commands == 0)
+    if (!was_open)
       continue;
     // One of them may still be on its way to the host.
     const instant sent = brief_limit > 0 ? now.steady : now.on_steady(last_sent);
-    meter.add(sent, (brief_limit > 0 ? brief_limit : lost) - 1);
+    meter.add(sent, (brief_limit > 0 ? brief_limit : lost + (was_in_flight ? 1 : 0)) - 1);
     meter.add(sent + host_timeout, 1);
   }
   for (const auto [per, seed] : saved.item(5).members())

@@ -9,10 +9,14 @@ namespace troupe {
 
 constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max() / 2;
 
+/// How long a command waits for a sliding limit, unless it has a `timeout`.
+constexpr duration longest_quota_wait = 1min;
+
 /// How many more commands a terminal's limits allow.
 struct headroom {
   std::int64_t now = unlimited;         ///< Under every limit.
   std::int64_t lasting = unlimited;     ///< Under the daily and monthly ones.
+  std::int64_t soon = unlimited;        ///< Under the sliding ones that are too long to wait out.
   moment lasting_until = doomsday;      ///< When the tightest of those starts again.
   instant slides_open = instant::min(); ///< When the sliding ones will allow a command.
   instant grows = never;                ///< When `now` may next rise.
@@ -35,12 +39,13 @@ public:
   std::int64_t left(const quota_limit& limit, const clocks& now);
   /// Counts a command that is about to leave. It must be settled before the next.
   void spend(const clocks& now);
+  bool in_flight() const { return in_flight_; }
   /// The host has counted that command, or will within `lateness`.
   void settle(const clocks& now, duration lateness = 0ms);
 
   /// How many commands one credit should cover. Zero if none is needed.
   std::int64_t block() const;
-  /// Packs the ledger, with leave to send `ahead` more. A command in flight must be among them.
+  /// Packs the ledger, with leave to send `ahead` more.
   void save(packer& out, const clocks& now, credit ahead) const;
   /// Takes the worst case of the stored credit. A command may take `host_timeout` to be counted.
   void restore(value saved, const calendar& zone, const clocks& now, duration host_timeout);
@@ -55,7 +60,7 @@ private:
   calendar_meter monthly_{true};
   std::map<duration, sliding_meter> windows_;
   std::map<std::string, std::string> seeded_; ///< For each period, the `used` that has been counted in.
-  std::optional<moment> sent_at_;             ///< Of the command in flight.
+  bool in_flight_ = false;
 };
 
 } // namespace troupe

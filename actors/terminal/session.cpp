@@ -1,6 +1,7 @@
 #include "actors/terminal/session.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <re2/re2.h>
 
 namespace troupe {
 namespace {
@@ -109,6 +110,18 @@ std::optional<session::ending> session::fail(context& host, std::string reason) 
   return ending{broken->why != purpose::holder, std::nullopt, std::move(reason)};
 }
 
+std::optional<session::ending> session::cut_short(context& host, std::string reason) {
+  // Some hosts refuse a login with no line end, and hang up. Trying again could lock the account.
+  if (exchange_ && exchange_->why == purpose::login && driver_.has_leftovers()) {
+    const std::string partial = driver_.take("\n").value_or("");
+    if (const host_step& step = remote_->login[login_step_]; found(step.denied, partial) || !satisfies(step, partial)) {
+      judge_login(host, partial);
+      return ending{true, std::nullopt, std::move(reason)};
+    }
+  }
+  return fail(host, std::move(reason));
+}
+
 bool session::has_chore(instant now) const {
   if (link_ != link::open || exchange_)
     return false;
@@ -147,8 +160,8 @@ std::optional<session::ending> session::on_link(context& host, const link_event&
   if (event.what == link_event::type::data)
     return take_data(host, event.bytes);
   if (event.what == link_event::type::closed)
-    return fail(host, fmt::format("{} {}: {}", link_ == link::dialing ? "cannot connect to" : "lost the link to",
-                                  remote_->address.text(), event.bytes));
+    return cut_short(host, fmt::format("{} {}: {}", link_ == link::dialing ? "cannot connect to" : "lost the link to",
+                                       remote_->address.text(), event.bytes));
   link_ = link::open;
   deadline_ = never;
   last_reply_ = host.now().steady;
@@ -232,7 +245,7 @@ std::optional<session::ending> session::on_time(context& host) {
   if (link_ == link::none || host.now().steady < deadline_)
     return std::nullopt;
   if (exchange_)
-    return fail(host, fmt::format("the host did not answer in {}", format_duration(exchange_->timeout)));
+    return cut_short(host, fmt::format("the host did not answer in {}", format_duration(exchange_->timeout)));
   return fail(host, fmt::format("cannot connect to {}: no answer in {}", remote_->address.text(),
                                 format_duration(remote_->timeout)));
 }
@@ -244,8 +257,9 @@ instant session::next_time(instant now) const {
 
 std::string session::shown(std::string_view reply) const {
   std::string text{trim(reply)};
+  // Hosts echo in upper case.
   if (!terminal_->password.empty())
-    absl::StrReplaceAll({{terminal_->password, "***"}}, &text);
+    RE2::GlobalReplace(&text, RE2{"(?i)" + RE2::QuoteMeta(terminal_->password)}, "***");
   return in_quotes(text);
 }
 

@@ -26,6 +26,9 @@ public:
   /// Changes whenever the work area is lost with its link.
   std::uint64_t link_number() const { return link_number_; }
   bool is_linked() const { return link_ != link::none; }
+  bool is_leaving() const { return leaving_; }
+  /// Of the definition that it was last opened with.
+  std::uint64_t revision() const { return terminal_->revision; }
   bool in_exchange() const { return exchange_.has_value(); }
   /// Whether a holder's command could leave now.
   bool is_ready() const { return state_ == terminal_state::logged_in && !exchange_ && !leaving_; }
@@ -65,6 +68,7 @@ private:
   void start_exchange(context& host, purpose why, std::string_view command, duration timeout);
   void hang_up(context& host);
   std::optional<ending> fail(context& host, std::string reason);
+  std::optional<ending> cut_short(context& host, std::string reason);
   std::optional<ending> take_data(context& host, std::string_view bytes);
   void judge(context& host, purpose why, const std::string& reply);
   void judge_login(context& host, const std::string& reply);

@@ -7,7 +7,7 @@ using item_type = terminal_record::item_type;
 
 /// How long a command may wait for a sliding quota before its caller is told `busy`.
 duration patience_of(const conversation::errand& waiting) {
-  return waiting.timeout ? std::max<duration>(*waiting.timeout, 5s) : 1min;
+  return waiting.timeout ? std::max<duration>(*waiting.timeout, 5s) : longest_quota_wait;
 }
 
 } // namespace
@@ -42,7 +42,7 @@ void terminal::attend(context& host) {
   next = std::min({next, session_.next_time(now.steady), conversation_ ? conversation_->expiry() : never,
                    store_retry_ > now.steady ? store_retry_ : never});
   // While an exchange is open nothing can use more headroom, and its end brings us here again.
-  host.wake_at(session_.in_exchange() || !definition_ ? next : std::min(next, room.grows));
+  host.wake_at(session_.in_exchange() || !resident() ? next : std::min(next, room.grows));
 }
 
 void terminal::follow_catalog(context& host) {
@@ -68,9 +68,9 @@ void terminal::finish_exchange(context& host, const std::optional<session::endin
   if (!ended)
     return;
   const clocks now = host.now();
-  ledger_.settle(now, ended->reply ? 0ms : remote_->timeout);
-  if (session_.state() == terminal_state::login_failed && opened_for_) {
-    record_.denied_revision = opened_for_->revision;
+  ledger_.limits().settle(now, ended->reply ? 0ms : remote_->timeout);
+  if (session_.state() == terminal_state::login_failed) {
+    record_.denied_revision = session_.revision();
     record_.denial_reason = session_.reason();
     denial_unstored_ = true;
   }
@@ -100,7 +100,7 @@ bool terminal::is_wanted() const {
 }
 
 void terminal::steer_session(context& host, const headroom& room) {
-  if (session_.is_linked() && !(is_wanted() && session_.logs_in_as(*definition_, *remote_))) {
+  if (session_.is_linked() && (session_.is_leaving() || !is_wanted() || !session_.logs_in_as(*definition_, *remote_))) {
     // A polite logout is worth a short wait for quota, but not a long one.
     session_.close(host, room.lasting > 0 && room.slides_open < host.now().steady + 2s && !store_failure_);
     opened_for_.reset();
@@ -175,7 +175,7 @@ void terminal::store_what_is_due(context& host) {
   if (std::exchange(denial_unstored_, false) && record_.denied_revision) {
     storing_ = storing::denial;
     host.store(item.put_all(item_type::denial, *record_.denied_revision, record_.denial_reason).bytes());
-  } else if (needs_credit || has_finished) {
+  } else if (needs_credit || has_finished || ledger_.is_stale()) {
     storing_ = storing::ledger;
     ledger_.prepare(item.put(item_type::ledger), now, needs_credit);
     host.store(item.bytes());

@@ -105,7 +105,7 @@ std::vector<std::string> catalog::start_with(const catalog_entries& file) {
     }
     left.push_back(
         fmt::format("{} in the cluster file would delete data, so it waits for `troupe apply`", each.name.text()));
-    seen.erase(each.name);
+    seen[each.name] = hash_in(last_file_, each.name);
   }
   commit(changes, seen);
   return left;

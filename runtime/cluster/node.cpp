@@ -19,11 +19,14 @@ bool continues_work(const command_spec& command) {
 
 node::node(cluster_file settings, node_settings self, std::vector<kind> kinds)
     : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)}, data_{self_.data},
-      catalog_{data_.catalog()}, defs_{load_file()}, server_{[this](const command_spec& command, const field& request,
-                                                                    reply& done) { dispatch(command, request, done); }},
+      catalog_{data_.catalog()}, defs_{load_file()},
+      server_{
+          [this](const command_spec& command, const field& request, reply& done) { dispatch(command, request, done); },
+          [this](std::function<void()> work) { network_.run_aside(std::move(work)); }},
       network_{std::max(std::thread::hardware_concurrency() / 4, 1U)},
       shards_{settings_, kinds_, data_, network_, problems_, defs_} {
   add_commands();
+  const std::lock_guard lock{catalog_mutex_};
   client_address_ = network_.listen(self_.client, [this] { return server_.make_connection(); });
   shards_.redefine({}, defs_);
 }

@@ -5,6 +5,7 @@
 
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
+#include <asio/thread_pool.hpp>
 
 #include <list>
 #include <thread>
@@ -72,6 +73,7 @@ struct network::state {
   void accept(listener& door);
 
   std::vector<loop> loops;
+  asio::thread_pool aside{loops.size()};
   std::list<listener> listeners = {};
   std::size_t accepted = 0;
 };
@@ -97,8 +99,12 @@ network::~network() { stop(); }
 void network::stop() {
   for (loop& each : state_->loops)
     each.stop();
+  state_->aside.stop();
+  state_->aside.join();
   state_->listeners.clear();
 }
+
+void network::run_aside(std::function<void()> work) { asio::post(state_->aside, std::move(work)); }
 
 endpoint network::listen(const endpoint& where, handler_factory make) {
   asio::io_context& context = state_->loops.front().context;

@@ -49,6 +49,8 @@ public:
   /// Returns the address with its real port. Throws a refusal.
   endpoint listen(const endpoint& where, handler_factory make);
   std::shared_ptr<stream> dial(const endpoint& to, std::shared_ptr<stream_handler> handler);
+  /// Runs work that is too long for a network thread on another.
+  void run_aside(std::function<void()> work);
   /// Closes everything. No handler is called after it returns.
   void stop();
 

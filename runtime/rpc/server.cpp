@@ -10,6 +10,8 @@ enum message_type : std::uint8_t { request_message, response_message, notificati
 /// A connection is not read while its open requests weigh this much, or this much waits unsent.
 constexpr std::size_t most_weight = 16 * mib;
 constexpr std::size_t most_unsent = 4 * mib;
+/// Decoding a larger one would hold up the other connections of the network thread.
+constexpr std::size_t large_request = 256 * kib;
 
 /// So a connection has at most 4,096 requests open, or 16 whose answers may be large.
 std::size_t weight_of(const command_spec& command, std::size_t bytes) {
@@ -34,7 +36,7 @@ value fields_in(value parameters) {
     refuse("a command takes one map of fields, not {} parameters", parameters.size());
   const value fields = parameters.is_list() ? parameters.item(0) : parameters;
   // PHP and Lua pack an empty map as an empty list.
-  return fields.is_list() && fields.size() == 0 ? value{} : fields;
+  return fields.is_nil() || (fields.is_list() && fields.size() == 0) ? value{"\x80"} : fields;
 }
 
 } // namespace
@@ -48,22 +50,26 @@ public:
     ++server_.connections_;
   }
   void on_close(const std::string& /*reason*/) override {
-    *gone_ = true;
+    *gone_ = presence::gone;
     --server_.connections_;
   }
   void on_end(bool all_read) override {
-    *gone_ = true;
+    *gone_ = presence::stopped_sending;
     if (all_read)
       end();
   }
-  bool wants_input() const override { return weight_ < most_weight && stream_->unsent() < most_unsent; }
+  bool wants_input() const override {
+    return !taking_aside_ && weight_ < most_weight && stream_->unsent() < most_unsent;
+  }
 
   std::size_t on_data(std::string_view bytes) override {
     if (ending_)
       return bytes.size();
     const type first = read_first(bytes.front());
     const result<std::size_t> size = first == type::list ? framer_.measure(bytes) : not_a_request();
-    if (size && *size > 0)
+    if (size && *size > large_request)
+      take_aside(std::string{bytes.substr(0, *size)});
+    else if (size && *size > 0)
       take(value{bytes}, *size);
     if (size)
       return *size;
@@ -79,6 +85,16 @@ private:
   }
   static error not_a_request() {
     return {error_code::bad_request, "expected MessagePack-RPC: [0, id, method, [fields]]"};
+  }
+
+  /// Nothing more is read meanwhile, so requests still start in order.
+  void take_aside(std::string bytes) {
+    taking_aside_ = true;
+    server_.run_aside_([self = shared_from_this(), bytes = std::move(bytes)] {
+      self->take(value{bytes}, bytes.size());
+      self->taking_aside_ = false;
+      self->stream_->resume();
+    });
   }
 
   void take(value message, std::size_t bytes) {
@@ -147,9 +163,10 @@ private:
   rpc_server& server_;
   std::shared_ptr<stream> stream_;
   framer framer_;
-  std::shared_ptr<std::atomic<bool>> gone_ = std::make_shared<std::atomic<bool>>(false);
+  std::shared_ptr<std::atomic<presence>> gone_ = std::make_shared<std::atomic<presence>>(presence::here);
   std::atomic<std::size_t> weight_ = 0;
   std::atomic<bool> ending_ = false;
+  std::atomic<bool> taking_aside_ = false;
 };
 
 std::shared_ptr<stream_handler> rpc_server::make_connection() { return std::make_shared<connection>(*this); }

@@ -12,7 +12,10 @@ using dispatcher = std::function<void(const command_spec& command, const field& 
 /// Speaks MessagePack-RPC to clients. It must outlive the network's threads.
 class rpc_server {
 public:
-  explicit rpc_server(dispatcher dispatch) : dispatch_{std::move(dispatch)} {}
+  using runner = std::function<void(std::function<void()>)>;
+
+  rpc_server(dispatcher dispatch, runner run_aside)
+      : dispatch_{std::move(dispatch)}, run_aside_{std::move(run_aside)} {}
 
   std::shared_ptr<stream_handler> make_connection();
   std::size_t connections() const { return connections_; }
@@ -23,6 +26,7 @@ private:
   class connection;
 
   dispatcher dispatch_;
+  runner run_aside_;
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> open_requests_ = 0;
 };

@@ -59,6 +59,7 @@ bool housekeeper::sweep_some(const clocks& now) {
 
   const std::string end = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().end));
   const std::string from = *std::exchange(sweep_from_, std::nullopt);
+  last_sweep_ = now.steady;
   std::vector<address> overdue;
   int left = heads_a_step;
   const auto look_at = [&](const std::string& key, const snapshot_head& head) {
@@ -85,7 +86,6 @@ bool housekeeper::sweep_some(const clocks& now) {
   });
   for (const address& name : overdue)
     actors_.run(name, [](entity& logic, context& host) { logic.attend(host); });
-  last_sweep_ = now.steady;
   if (!sweep_from_)
     shelf_.flush();
   return sweep_from_.has_value();

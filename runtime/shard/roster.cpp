@@ -2,6 +2,7 @@
 
 #include "runtime/shard/hosting.hpp"
 #include "runtime/store/snapshot_keys.hpp"
+#include "schemas/limits.hpp"
 
 namespace troupe {
 namespace {
@@ -167,12 +168,15 @@ bool roster::put_idle_to_sleep() {
     awake_queue_.pop_front();
     oldest->in_awake_queue = false;
     // When crowded, one that was used since it was queued gets a second chance.
-    const bool is_idle = now_ >= oldest->used + node_.sleep_after || (is_crowded && oldest->used <= since);
+    // So does a large one that is in use, which would cost much to wake for each message.
+    const bool is_spared = oldest->memory > mib && now_ < oldest->used + 2s;
+    const bool is_idle =
+        now_ >= oldest->used + node_.sleep_after || (is_crowded && oldest->used <= since && !is_spared);
     if (is_idle && !oldest->resident && oldest->actor && oldest->unsaved > long_tail && !shelf_.is_full())
       write_snapshot(*oldest);
     if (is_idle && !oldest->resident && oldest->unsaved <= long_tail)
       sleep(*oldest);
-    progressed = progressed || !oldest->actor || !is_crowded || (!is_idle && !oldest->resident);
+    progressed = progressed || !oldest->actor || !is_crowded || (!is_idle && !is_spared && !oldest->resident);
     settle(*oldest);
   }
   return progressed;

@@ -2,6 +2,7 @@
 
 #include "runtime/shard/roster.hpp"
 #include "runtime/store/snapshot_keys.hpp"
+#include "schemas/seal.hpp"
 
 #include <absl/container/inlined_vector.h>
 
@@ -40,6 +41,8 @@ void roster::recover(slot& target, entity& logic, context& host) {
   };
   if (const auto parked = has_parked_ ? shelf_.get(key_of(snapshot_area::parked, target)) : std::nullopt)
     for (sequence in{*parked}; !in.done();) {
+      if (value{in.rest()}.is_nil())
+        throw damage{"journal items that were set aside for it were damaged too"};
       const stamp place{enum_of<epoch>(in.take()), enum_of<position>(in.take())};
       replay(place, in.take().text());
     }
@@ -85,7 +88,11 @@ void roster::park(slot& damaged) {
   // One damaged entity must neither stop the journal from being trimmed nor lose its items.
   std::string key = key_of(snapshot_area::parked, damaged);
   packer items;
-  items.put(raw{shelf_.get(key).value_or("")});
+  try {
+    items.put(raw{shelf_.get(key).value_or("")});
+  } catch (const damage&) {
+    items.put(std::nullopt);
+  }
   for (const journal_item* item : unsaved_items(damaged))
     items.put_all(item->place.era, item->place.at, blob{item->content()});
   shelf_.put(std::move(key), items.take());

@@ -1,12 +1,18 @@
 #include "runtime/shard/supervisor.hpp"
 
 #include "runtime/net/batch_scope.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/seal.hpp"
 
 namespace troupe {
 namespace {
 
-constexpr std::size_t letters_a_step = 256;
+constexpr auto letters_time = 1ms;
+/// Past this, callers are told `busy`. Each letter counts as its size and a little more.
+constexpr std::size_t most_letter_bytes = 64 * mib;
 constexpr std::size_t items_a_step = 256;
+
+std::size_t weight_of(const std::string& message) { return message.size() + 512; }
 
 template <class Lane>
 void move_onto(Lane& lane, Lane& added) {
@@ -57,6 +63,9 @@ void supervisor::stop() {
 }
 
 void supervisor::ask(address to, std::string message, reply done) {
+  if (letter_bytes_ > most_letter_bytes && done.is_awaited())
+    return done(error{error_code::busy, "requests are coming faster than the node answers them"});
+  letter_bytes_ += weight_of(message);
   enqueue(new_letters_, {std::move(to), std::move(message), std::move(done)});
 }
 
@@ -95,22 +104,11 @@ void supervisor::step() {
   actors_.set_time(now.steady);
   {
     const batch_scope scope;
-    for (std::size_t left = letters_a_step; left > 0 && !letters_.empty(); --left, letters_.pop_front())
+    for (; !letters_.empty() && std::chrono::steady_clock::now() < now.steady + letters_time; letters_.pop_front())
       read(letters_.front());
     actors_.fire_timers();
   }
-  bool has_more = false;
-  {
-    const batch_scope scope;
-    apply_some();
-    has_more = housekeeper_.step(now);
-    has_more = actors_.put_idle_to_sleep() || has_more;
-    if (!chores_.empty()) {
-      if (chores_.front()(actors_))
-        chores_.push_back(std::move(chores_.front()));
-      chores_.pop_front();
-    }
-  }
+  const bool has_more = work_in_background(now);
   // CAF cannot cancel a timer, so a new one is set only if it is sooner.
   if (const instant next = std::min(actors_.next_timer(), now.steady + 250ms); alarm_ <= now.steady || next < alarm_)
     seat_.poke_at(alarm_ = next);
@@ -124,9 +122,28 @@ void supervisor::step() {
   seat_.poke();
 }
 
+bool supervisor::work_in_background(const clocks& now) {
+  const batch_scope scope;
+  apply_some();
+  const bool has_idle = actors_.put_idle_to_sleep();
+  try {
+    if (!chores_.empty()) {
+      chore next = std::move(chores_.front());
+      chores_.pop_front();
+      if (next(actors_))
+        chores_.push_back(std::move(next));
+    }
+    return housekeeper_.step(now) || has_idle;
+  } catch (const damage& problem) {
+    node_.problems.add(problem.what());
+    return has_idle;
+  }
+}
+
 void supervisor::read(letter& next) {
   if (next.instead)
     return next.instead();
+  letter_bytes_ -= weight_of(next.message);
   const auto failure = actors_.run(next.to, [&](entity& logic, context& host) {
     try {
       logic.handle(host, value{next.message}, next.done);

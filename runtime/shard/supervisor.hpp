@@ -50,9 +50,12 @@ private:
   void enqueue(Lane& lane, typename Lane::value_type work);
   void step();
   void read(letter& next);
+  /// Returns whether there is more to do.
+  bool work_in_background(const clocks& now);
   void apply_some();
 
   const surroundings& node_;
+  std::atomic<std::size_t> letter_bytes_ = 0;
   std::mutex mutex_; ///< Guards the next four.
   std::deque<letter> new_letters_;
   std::deque<slice> new_slices_;
