@@ -48,7 +48,6 @@ function(troupe_sources target)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   list(REMOVE_ITEM files ${PROJECT_SOURCE_DIR}/runtime/cli/main.cpp)
   target_sources(${target} PRIVATE ${files})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 add_library(schemas STATIC)

@@ -63,8 +63,8 @@ void ask_wave(const std::shared_ptr<gathering>& job) {
 
 void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine,
             reply done) {
-  ask_wave(std::shared_ptr<gathering>{
-      new gathering{node, kind, std::move(keys), std::move(message), std::move(combine), std::move(done)}});
+  ask_wave(std::make_shared<gathering>(node, kind, std::move(keys), std::move(message), std::move(combine),
+                                       std::move(done)));
 }
 
 } // namespace troupe

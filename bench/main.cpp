@@ -1,1 +1,35 @@
-int main() {}
+#include "bench/suites.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+#include <functional>
+#include <map>
+#include <string>
+
+int main(int count, char** arguments) try {
+  using namespace troupe::bench;
+  bool met = true;
+  const std::map<std::string, std::function<void()>> suites{
+      {"small", [&] { met = compare_profiles(50'000, 2000, 5) && met; }},
+      {"medium", [&] { met = compare_profiles(1'000'000, 100'000, 3) && met; }},
+      {"large", [&] { met = compare_profiles(10'000'000, 2'000'000, 1) && met; }},
+      {"import", [] { time_import(), time_reads_under_load(); }},
+      {"terminals", time_terminals}};
+  std::vector<std::string> chosen{arguments + 1, arguments + count};
+  if (chosen.empty())
+    chosen = {"small", "medium", "import", "terminals"};
+  if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
+    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals]\n");
+    return 2;
+  }
+  for (const std::string& name : chosen) {
+    suites.at(name)();
+    std::fflush(stdout);
+  }
+  return met ? 0 : 1;
+} catch (const std::exception& problem) {
+  std::fprintf(stderr, "bench: %s\n", problem.what());
+  return 1;
+}

@@ -3,8 +3,6 @@
 namespace troupe {
 namespace {
 
-using enum field_type;
-
 constexpr field_spec needs(std::string_view name, field_type type, std::string_view help) {
   return {name, type, true, help};
 }
@@ -12,17 +10,17 @@ constexpr field_spec takes(std::string_view name, field_type type, std::string_v
   return {name, type, false, help};
 }
 
-constexpr field_spec user = needs("user", id, "Whose profile.");
+constexpr field_spec user = needs("user", field_type::id, "Whose profile.");
 constexpr field_spec at = takes("at", field_type::time, "The moment to answer for. Default: now.");
-constexpr field_spec action = takes("action", ids, "Only events with this action, or one of these.");
-constexpr field_spec where = takes("where", map, "Only events whose fields pass these tests.");
-constexpr field_spec kind = needs("kind", id, "`profile`, `terminal` or `pool`.");
-constexpr field_spec key = needs("key", id, "The user, `terminal_no` or `agent_id`.");
-constexpr field_spec terminal_no = needs("terminal_no", id, "Which terminal.");
-constexpr field_spec agent_id = needs("agent_id", id, "Whose terminals to borrow from.");
-constexpr field_spec password = takes("password", id, "What the host's login sends for `{password}`.");
-constexpr field_spec quota = takes("limits", any, "Its quotas: a list of `{commands, per, used?}`.");
-constexpr field_spec lease = needs("lease", text, "From `terminal.acquire`.");
+constexpr field_spec action = takes("action", field_type::ids, "Only events with this action, or one of these.");
+constexpr field_spec where = takes("where", field_type::map, "Only events whose fields pass these tests.");
+constexpr field_spec kind = needs("kind", field_type::id, "`profile`, `terminal` or `pool`.");
+constexpr field_spec key = needs("key", field_type::id, "The user, `terminal_no` or `agent_id`.");
+constexpr field_spec terminal_no = needs("terminal_no", field_type::id, "Which terminal.");
+constexpr field_spec agent_id = needs("agent_id", field_type::id, "Whose terminals to borrow from.");
+constexpr field_spec password = takes("password", field_type::id, "What the host's login sends for `{password}`.");
+constexpr field_spec quota = takes("limits", field_type::any, "Its quotas: a list of `{commands, per, used?}`.");
+constexpr field_spec lease = needs("lease", field_type::text, "From `terminal.acquire`.");
 constexpr field_spec wait = takes("wait", field_type::duration, "How long to wait for a free terminal. Default: 5s.");
 constexpr field_spec timeout =
     takes("timeout", field_type::duration, "How long to wait for each reply. Default: the host's.");
@@ -37,13 +35,13 @@ const std::vector<command_spec>& all_commands() {
       {"help",
        permission::open,
        "Lists the commands and their fields.",
-       {takes("command", id, "Only this one.")},
+       {takes("command", field_type::id, "Only this one.")},
        "{commands: [{name, permission, help, fields, result}]}",
        bulky},
       {"auth",
        permission::open,
        "Names the calling service. No services can be defined yet, so every caller is `anonymous` and may do anything.",
-       {needs("token", text, "The service's token.")},
+       {needs("token", field_type::text, "The service's token.")},
        "{service}"},
 
       {"cluster.status",
@@ -54,25 +52,25 @@ const std::vector<command_spec>& all_commands() {
       {"cluster.locate",
        permission::read,
        "Says where a key lives. Give exactly one field.",
-       {takes("user", id, "A profile's key."), takes("terminal_no", id, "A terminal's key."),
-        takes("agent_id", id, "A pool's key.")},
+       {takes("user", field_type::id, "A profile's key."), takes("terminal_no", field_type::id, "A terminal's key."),
+        takes("agent_id", field_type::id, "A pool's key.")},
        "{shard, epoch, owner, copies}"},
       {"cluster.apply",
        permission::deletes,
        "Makes the definitions those of a cluster file. `troupe apply` is the way to call it.",
-       {needs("entries", list, "The file's definitions, each as `[section, name, content]`."),
-        takes("dry_run", boolean, "Only list the changes."),
-        takes("delete", boolean, "Allow changes that delete data.")},
+       {needs("entries", field_type::list, "The file's definitions, each as `[section, name, content]`."),
+        takes("dry_run", field_type::boolean, "Only list the changes."),
+        takes("delete", field_type::boolean, "Allow changes that delete data.")},
        "{changes: [{entry, change, deletes_data}]}"},
 
       {"actor.list",
        permission::admin,
        "Lists actors by kind and key, or the busiest first.",
-       {takes("kind", id, "Only `profile`, `terminal` or `pool`."),
-        takes("match", id, "Only keys that fit this pattern, with `*` and `?` as in a shell."),
-        takes("asleep", boolean, "Also those that sleep, which stay asleep. This reads every snapshot."),
-        takes("busiest", boolean, "Order by messages a second, over the last 10 to 20 seconds."),
-        takes("limit", count, "At most this many, up to 10,000. Default: 100.")},
+       {takes("kind", field_type::id, "Only `profile`, `terminal` or `pool`."),
+        takes("match", field_type::id, "Only keys that fit this pattern, with `*` and `?` as in a shell."),
+        takes("asleep", field_type::boolean, "Also those that sleep, which stay asleep. This reads every snapshot."),
+        takes("busiest", field_type::boolean, "Order by messages a second, over the last 10 to 20 seconds."),
+        takes("limit", field_type::count, "At most this many, up to 10,000. Default: 100.")},
        "{total, actors: [{kind, key, node, shard, status, rate, memory, restarts}]}",
        bulky},
       {"actor.inspect",
@@ -91,26 +89,27 @@ const std::vector<command_spec>& all_commands() {
       {"event.put",
        permission::write,
        "Stores events, and answers once they are synced to disk. A bad event is rejected, and the rest are accepted.",
-       {needs("events", list, "Each is `{id?, user, action, target?, time?, attrs?}`."),
-        takes("pipeline", id, "The pipeline whose transforms apply.")},
+       {needs("events", field_type::list, "Each is `{id?, user, action, target?, time?, attrs?}`."),
+        takes("pipeline", field_type::id, "The pipeline whose transforms apply.")},
        "{accepted, duplicates, rejected: [{index, message}], warnings?: [{message, count}]}"},
       {"pipeline.get",
        permission::read,
        "Gives what an importer needs to read files for a pipeline.",
-       {needs("name", id, "Which pipeline.")},
+       {needs("name", field_type::id, "Which pipeline.")},
        "{parse, timezone, attrs: {name: any, number or list}}"},
       {"profile.get",
        permission::read,
        "Gives a user's features.",
-       {user, at, takes("features", ids, "Only these. Default: all.")},
+       {user, at, takes("features", field_type::ids, "Only these. Default: all.")},
        "{known, features: {name: value}, partial?: [name]}"},
       {"profile.query",
        permission::read,
        "Works out a feature that need not be declared, for many users.",
-       {needs("users", list, "Up to 100,000."),
-        needs("fn", id, "`count`, `sum`, `avg`, `min`, `max`, `distinct`, `first` or `last`."),
-        takes("of", id, "`target`, `time`, `action` or an attr. Only `count` can do without."), action, where,
-        takes("window", field_type::duration, "A sliding span."), takes("days", count, "A span of calendar days."), at},
+       {needs("users", field_type::list, "Up to 100,000."),
+        needs("fn", field_type::id, "`count`, `sum`, `avg`, `min`, `max`, `distinct`, `first` or `last`."),
+        takes("of", field_type::id, "`target`, `time`, `action` or an attr. Only `count` can do without."), action,
+        where, takes("window", field_type::duration, "A sliding span."),
+        takes("days", field_type::count, "A span of calendar days."), at},
        "{values: {user: value}, partial?: [user]}",
        bulky},
       {"profile.events",
@@ -118,23 +117,23 @@ const std::vector<command_spec>& all_commands() {
        "Lists a user's events, newest first.",
        {user, action, where, takes("from", field_type::time, "Only events at or after this."),
         takes("to", field_type::time, "Only events at or before this."),
-        takes("limit", count, "At most this many, up to 10,000. Default: 100. A page also ends at 4 MiB."),
-        takes("cursor", text, "From the page before. The last page gives nil.")},
+        takes("limit", field_type::count, "At most this many, up to 10,000. Default: 100. A page also ends at 4 MiB."),
+        takes("cursor", field_type::text, "From the page before. The last page gives nil.")},
        "{events, cursor}",
        bulky},
 
       {"terminal.add",
        permission::admin,
        "Adds a terminal, which logs in. Cluster files leave it alone.",
-       {terminal_no, needs("agent_id", id, "Its owner."), needs("host", id, "One of the cluster's hosts."), password,
-        quota},
+       {terminal_no, needs("agent_id", field_type::id, "Its owner."),
+        needs("host", field_type::id, "One of the cluster's hosts."), password, quota},
        "nil"},
       {"terminal.update",
        permission::admin,
        "Changes the fields given, and ends `login_failed`. A new host or password means a new login, once any holder "
        "is done.",
-       {terminal_no, takes("agent_id", id, "Its owner."), takes("host", id, "One of the cluster's hosts."), password,
-        quota},
+       {terminal_no, takes("agent_id", field_type::id, "Its owner."),
+        takes("host", field_type::id, "One of the cluster's hosts."), password, quota},
        "nil"},
       {"terminal.remove",
        permission::deletes,
@@ -154,7 +153,7 @@ const std::vector<command_spec>& all_commands() {
       {"terminal.list",
        permission::read,
        "Lists terminals with their state and quota.",
-       {takes("agent_id", id, "Only this agent's.")},
+       {takes("agent_id", field_type::id, "Only this agent's.")},
        "{terminals: [{terminal_no, agent_id, host, node, state, reason, since, held, limits: [{commands, per, "
        "left}]}]}",
        bulky},
@@ -166,7 +165,7 @@ const std::vector<command_spec>& all_commands() {
       {"terminal.send",
        permission::write,
        "Sends one command under a lease, waiting for a sliding quota if need be.",
-       {lease, needs("command", text, "One line for the host."), timeout},
+       {lease, needs("command", field_type::text, "One line for the host."), timeout},
        "{reply}"},
       {"terminal.renew", permission::write, "Starts a lease's `hold` again.", {lease}, "nil"},
       {"terminal.release",
@@ -177,7 +176,7 @@ const std::vector<command_spec>& all_commands() {
       {"terminal.run",
        permission::write,
        "Acquires a terminal, sends each command, and releases it.",
-       {agent_id, needs("commands", list, "From 1 to 1,000 lines for the host."), wait, timeout},
+       {agent_id, needs("commands", field_type::list, "From 1 to 1,000 lines for the host."), wait, timeout},
        "{terminal_no, replies}"},
   };
   return table;

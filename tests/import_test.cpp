@@ -11,7 +11,7 @@ struct import_fixture {
     node.start();
   }
 
-  outcome import(std::string_view content, const std::string& pipeline = "csv") {
+  outcome import(std::string_view content, const std::string& pipeline = "csv") const {
     write_file(node.path("rows"), content);
     return node.run({"import", "--pipeline", pipeline, node.path("rows")});
   }

@@ -46,14 +46,16 @@ void tally::count_number(number item, std::int64_t times) {
       return;
     extremes_.clear();
   }
-  if ((extremes_[key] += times) == 0)
+  extremes_[key] += times;
+  if (extremes_[key] == 0)
     extremes_.erase(key);
 }
 
 void tally::count_distinct(std::string_view identity, std::int64_t times) {
   const auto [entry, is_new] = seen_.try_emplace(absl::string_view{identity.data(), identity.size()}, 0);
   seen_bytes_ += is_new ? identity.size() : 0;
-  if ((entry->second += times) == 0) {
+  entry->second += times;
+  if (entry->second == 0) {
     seen_bytes_ -= identity.size();
     seen_.erase(entry);
   }

@@ -27,7 +27,7 @@ char* next_completion(const char* /*start*/, int index) {
 char** complete(const char* start, int from, int /*to*/) {
   completions = completing->complete({rl_line_buffer, static_cast<std::size_t>(from)}, start);
   rl_attempted_completion_over = 1;
-  rl_completion_append_character = completions.size() == 1 && completions[0].ends_with('=') ? '\0' : ' ';
+  rl_completion_append_character = completions.size() == 1 && completions[0].ends_with('=') ? 0 : int{' '};
   return rl_completion_matches(start, next_completion);
 }
 

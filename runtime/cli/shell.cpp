@@ -108,6 +108,7 @@ void shell::dispatch(const std::vector<std::string>& line) {
   print(value{result});
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table of builtins holds members.
 void shell::help(words arguments) {
   std::vector<std::vector<std::string>> own;
   for (const builtin& each : builtins())

@@ -148,7 +148,7 @@ private:
 
   void close_request(std::size_t weight) {
     --server_.open_requests_;
-    if ((weight_ -= weight) == 0 && ending_)
+    if (weight_.fetch_sub(weight) == weight && ending_)
       stream_->finish();
     stream_->resume();
   }

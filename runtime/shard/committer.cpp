@@ -23,7 +23,7 @@ commit::commit(const write_batch& batch, shard_stamps& heads, front::written the
     : verdicts_(batch.count()), unjudged_{batch.count()}, then_{std::move(then)}, record_{batch, heads, origins_} {}
 
 bool commit::finish(std::size_t items) {
-  if ((unjudged_ -= items) > 0)
+  if (unjudged_.fetch_sub(items) > items)
     return false;
   origins_ = std::vector<std::uint32_t>{};
   front::written then = std::exchange(then_, nullptr);

@@ -1,0 +1,31 @@
+#include "bench/measure.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace troupe::bench {
+
+double seconds_of(const std::function<void()>& work) {
+  const instant start = read_clocks().steady;
+  work();
+  return std::chrono::duration<double>{read_clocks().steady - start}.count();
+}
+
+std::string spread_of(std::vector<double> seconds) {
+  std::sort(seconds.begin(), seconds.end());
+  return fmt::format("median {:.3f} ms, p99 {:.3f} ms, worst {:.1f} ms", seconds[seconds.size() / 2] * 1e3,
+                     seconds[seconds.size() * 99 / 100] * 1e3, seconds.back() * 1e3);
+}
+
+double median_of(std::vector<double> figures) {
+  std::sort(figures.begin(), figures.end());
+  return figures[figures.size() / 2];
+}
+
+bool meets(std::string_view what, double figure, double least) {
+  fmt::print("  {}: {:.2f}, target {:.2f}{}\n", what, figure, least, figure < least ? "  MISSED" : "");
+  return figure >= least;
+}
+
+} // namespace troupe::bench
