@@ -135,7 +135,7 @@ void check_characters(std::string_view text) {
     static const RE2 curly_quote{"^[^#\"']*?(^|[:,\\[{-] *)[“”‘’]"};
     if (RE2::PartialMatch(row, curly_quote))
       refuse("line {}: a value starts with a curly quote; use \" or '", line);
-    static const RE2 odd_indent{"^[^#\"']*?(^ *|[:,-] *)[\\x{a0}\\x{3000}]"};
+    static const RE2 odd_indent{R"(^[^#"']*?(^ *|[:,-] *)[\x{a0}\x{3000}])"};
     if (RE2::PartialMatch(row, odd_indent))
       refuse("line {}: there is a no-break or wide space here; use a plain one", line);
     text.remove_prefix(std::min(row.size() + 1, text.size()));
