@@ -67,14 +67,31 @@ std::vector<node_settings> read_nodes(const field& given, const std::filesystem:
   return nodes;
 }
 
-std::string read_table(const field& given, const std::filesystem::path& folder,
+std::vector<std::string> attrs_named_in(const field& root) {
+  std::vector<std::string> names;
+  for (const auto& [name, feature] : root["features"].members()) {
+    if (feature["of"])
+      names.push_back(feature["of"].id());
+    for (const auto& test : feature["where"].members())
+      names.push_back(test.first);
+  }
+  for (const auto& [name, pipeline] : root["pipelines"].members())
+    for (const field& step : pipeline["transform"].one_or_many())
+      for (const field& attr : {step["split"], step["by"]})
+        if (attr)
+          names.push_back(attr.id());
+  return names;
+}
+
+std::string read_table(const field& root, const field& given, const std::filesystem::path& folder,
                        const cluster_file::table_loader& load) {
   given.allow({"file", "key", "columns", "delimiter", "decimal"});
   const std::filesystem::path file = folder / given["file"].text();
   const std::string key = given["key"].id();
   const csv_dialect dialect = csv_dialect::read(given);
+  const std::vector<std::string> attrs = attrs_named_in(root);
   try {
-    return load(file, key, dialect);
+    return load(file, key, dialect, attrs);
   } catch (const refusal& problem) {
     given.fail(problem.what());
   }
@@ -99,7 +116,7 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
   definitions checked;
   const auto add = [&](const entry_name& name, const field& given) {
     const catalog_entry entry{std::make_shared<const std::string>(
-        name.part == section::tables ? read_table(given, folder, load) : std::string{given.content().packed()})};
+        name.part == section::tables ? read_table(root, given, folder, load) : std::string{given.content().packed()})};
     if (!entries.emplace(name, entry).second)
       given.fail(fmt::format("{} is defined twice", in_quotes(name.name)));
     checked.define(name, given, entry);

@@ -16,9 +16,9 @@ struct node_settings {
 
 /// The default is what `troupe node` runs with no file.
 struct cluster_file {
-  /// Loads a table from `file` and packs it for `lookup_table`. Throws a refusal.
-  using table_loader =
-      std::function<std::string(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect)>;
+  /// Loads a table from `file` and packs it for `lookup_table`, with its columns spelt as in `attrs`. Throws a refusal.
+  using table_loader = std::function<std::string(const std::filesystem::path& file, const std::string& key,
+                                                 const csv_dialect& dialect, const std::vector<std::string>& attrs)>;
 
   /// Checks the whole file. Its paths are relative to `folder`. Throws a refusal.
   static cluster_file read(const document& file, const std::filesystem::path& folder, const table_loader& load);

@@ -70,13 +70,24 @@ parse_definition parse_definition::read(const field& given, const calendar& clus
 pipeline_definition pipeline_definition::read(const field& given, const calendar& cluster_zone) {
   given.allow({"parse", "transform"});
   pipeline_definition made{std::string{given["parse"].content().packed()}, {}};
-  if (given["parse"])
-    parse_definition::read(given["parse"], cluster_zone);
+  const auto parse =
+      given["parse"] ? std::optional{parse_definition::read(given["parse"], cluster_zone)} : std::nullopt;
+  // A column that becomes a part of the event is no attr, so a lookup by its name would always miss.
+  const auto key_named = [&](const std::string& name) {
+    const auto is_from = [&](const std::optional<column_source>& source) {
+      return source && !source->is_constant && source->text == name;
+    };
+    return event_field::named(!parse                   ? name
+                              : is_from(parse->target) ? "target"
+                              : is_from(parse->user)   ? "user"
+                              : is_from(parse->action) ? "action"
+                                                       : name);
+  };
   for (const field& step : given["transform"].one_or_many()) {
     step.allow({"lookup", "by", "split", "separator"});
     if (step["lookup"]) {
       step.allow({"lookup", "by"});
-      made.transform.emplace_back(lookup_step{step["lookup"].id(), event_field::named(step["by"].id())});
+      made.transform.emplace_back(lookup_step{step["lookup"].id(), key_named(step["by"].id())});
     } else if (step["split"]) {
       step.allow({"split", "separator"});
       made.transform.emplace_back(split_step{step["split"].id(), step["separator"].id()});

@@ -118,7 +118,11 @@ std::string unknown(std::string_view what, std::string_view given, std::span<con
     return fmt::format("unknown {} {}; there are none", what, in_quotes(given));
   const std::string_view compared = given.substr(0, 64);
   const auto nearest = std::min_element(valid.begin(), valid.end(), [&](auto left, auto right) {
-    return edit_distance(compared, left) < edit_distance(compared, right);
+    const auto distance = [&](std::string_view name) {
+      const std::size_t dot = name.find('.');
+      return dot != std::string_view::npos && name.substr(dot + 1) == compared ? 0 : edit_distance(compared, name);
+    };
+    return distance(left) < distance(right);
   });
   return fmt::format("unknown {} {}; the nearest is {}", what, in_quotes(given), in_quotes(*nearest));
 }

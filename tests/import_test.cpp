@@ -7,7 +7,7 @@ namespace {
 
 struct import_fixture {
   import_fixture() {
-    write_file(node.path("shops.csv"), "shop_id,stars,kinds\n1,3,\"tea|cake\"\n2,5,tea\n");
+    write_file(node.path("shops.csv"), "Shop_ID,Stars,kinds\n1,3,\"tea|cake\"\n2,5,tea\n");
     node.start();
   }
 
@@ -28,7 +28,7 @@ features:
 pipelines:
   csv:
     parse: {format: csv, user: uid, action: {value: buy}, target: shop, time: ts}
-    transform: &steps [{lookup: shops, by: target}, {split: kinds, separator: '|'}]
+    transform: &steps [{lookup: shops, by: shop}, {split: kinds, separator: '|'}]
   bare:
     parse: {format: csv, columns: [uid, shop, ts, amount], user: uid, action: {value: buy}, target: shop, time: ts, timezone: UTC}
     transform: *steps

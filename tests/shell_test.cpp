@@ -53,6 +53,17 @@ TEST_CASE("troupe call prints JSON, and its status tells failure from bad usage"
   CHECK_CONTAINS(node.run({"call", "ping"}).errors, "cannot connect to 127.0.0.1");
 }
 
+TEST_CASE("--connect wins over the environment, and apply refuses another cluster's file") {
+  const test_node node;
+  process call{
+      {"env", "TROUPE_CONNECT=127.0.0.1:1", TROUPE_BINARY, "call", "ping", "--connect", node.address().text()}};
+  CHECK(call.wait() == 0);
+  process by_variable{
+      {"env", "TROUPE_CONNECT=" + node.address().text(), TROUPE_BINARY, "apply", TROUPE_SOURCE "/conf/profiles.yaml"}};
+  CHECK(by_variable.wait() == 2);
+  CHECK_CONTAINS(by_variable.errors(), "describes another cluster");
+}
+
 TEST_CASE("with no terminal attached, the demo runs its lines and exits with 0") {
   const outcome demo = run_troupe({"demo"});
   CHECK(demo.status == 0);

@@ -4,6 +4,7 @@
 #include "schemas/text.hpp"
 
 #include <csv.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -101,8 +102,9 @@ void csv_reader::find_header(const std::string& delimiters, const std::vector<st
   if (columns_.empty())
     refuse("is empty: it has no header row");
   if (best.first == 0 && !required.empty())
-    refuse("has no header row with the column {}; if it has none at all, list its columns under `columns`",
-           in_quotes(required.front()));
+    refuse(
+        "has no header row with the column {}; its likeliest is {}. If it has none, list its columns under `columns`",
+        in_quotes(required.front()), in_quotes(fmt::format("{}", fmt::join(columns_, ", "))));
 }
 
 void csv_reader::guess_delimiter(const std::string& delimiters) {

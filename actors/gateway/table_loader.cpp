@@ -25,7 +25,7 @@ std::string pack_cells(const csv_reader& reader, const csv_row& row, std::size_t
   return cells.take();
 }
 
-std::string read_table(csv_reader& reader, std::size_t key_column) {
+std::string read_table(csv_reader& reader, std::size_t key_column, const std::vector<std::string>& attrs) {
   // In order of key, so that a file whose rows were sorted is the same table.
   std::map<std::string, std::string> rows;
   std::size_t bytes = 0;
@@ -42,6 +42,10 @@ std::string read_table(csv_reader& reader, std::size_t key_column) {
     }
   }
   std::vector<std::string> columns = reader.columns();
+  for (const std::string& name : attrs)
+    if (const auto column = reader.column_named(name);
+        column && std::find(attrs.begin(), attrs.end(), columns[*column]) == attrs.end())
+      columns[*column] = name;
   columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(key_column));
   packer out;
   out.map(2).put_all("columns", columns, "rows").map(rows.size());
@@ -52,11 +56,12 @@ std::string read_table(csv_reader& reader, std::size_t key_column) {
 
 } // namespace
 
-std::string load_table(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect) {
+std::string load_table(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
+                       const std::vector<std::string>& attrs) {
   try {
     line_reader lines{file};
     csv_reader reader{lines, dialect, {key}};
-    return read_table(reader, reader.column_named(key).value_or(0));
+    return read_table(reader, reader.column_named(key).value_or(0), attrs);
   } catch (const refusal& problem) {
     refuse("{}: {}", printable(file.string()), problem.what());
   }

@@ -2,6 +2,7 @@
 
 #include "actors/pool/pool.hpp"
 #include "actors/terminal/kind.hpp"
+#include "actors/terminal/quota.hpp"
 #include "schemas/limits.hpp"
 
 namespace troupe {
@@ -57,16 +58,27 @@ void ask_pool(std::unique_ptr<borrower> caller) {
                  gone});
 }
 
+bool could_run(const terminal_definition& terminal, std::size_t commands) {
+  return std::all_of(terminal.limits.begin(), terminal.limits.end(), [&](const quota_limit& limit) {
+    return std::cmp_greater_equal(limit.commands, commands) ||
+           (limit.per == quota_limit::period::sliding && limit.window <= longest_quota_wait);
+  });
+}
+
 command_handler borrow(terminal_verb verb) {
   return [verb](front& node, const field& request, reply& done) {
     const std::string agent_id = request["agent_id"].id();
-    named_in(node.defs()->terminals_by_agent, "agent", agent_id);
+    const auto defs = node.defs();
+    const std::set<std::string>& owned = named_in(defs->terminals_by_agent, "agent", agent_id);
     std::size_t commands = 1;
     if (verb == terminal_verb::run) {
       commands = request["commands"].list(limits::commands_per_run).size();
       if (commands == 0)
         request["commands"].fail("is empty");
       check_commands(request, request["commands"].items());
+      if (std::none_of(owned.begin(), owned.end(),
+                       [&](const auto& name) { return could_run(*defs->terminals.at(name), commands); }))
+        request["commands"].fail("are more than the whole quota of any terminal of this agent");
     } else if (request["hold"]) {
       request["hold"].length(1ms, 24h);
     }

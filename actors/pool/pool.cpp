@@ -161,8 +161,9 @@ error pool::shortage(context& host) const {
   const auto logged_in = std::count_if(members_.begin(), members_.end(), [](const auto& entry) {
     return entry.second.report && entry.second.report->logged_in;
   });
-  return {error_code::busy, fmt::format("no terminal of agent {} came free in time; {} of {} are logged in",
-                                        in_quotes(host.key()), logged_in, members_.size())};
+  return {error_code::busy,
+          fmt::format("no terminal of agent {} came free in time; {} of {} are logged in{}", in_quotes(host.key()),
+                      logged_in, members_.size(), logged_in == 0 ? ", and terminal.list says why" : "")};
 }
 
 std::size_t pool::memory() const {

@@ -7,7 +7,8 @@ namespace troupe {
 
 exit_status run_call(const connection_options& connection, const std::string& method, const std::string& json) {
   const std::string given = json == "-" ? std::string{std::istreambuf_iterator<char>{std::cin}, {}} : json;
-  const std::string fields = given.empty() ? "" : read_argument("the fields", [&] { return from_json(given); });
+  const std::string fields =
+      given.empty() ? "" : read_argument(R"(the fields, as in '{"user": "u1"}')", [&] { return from_json(given); });
   const answer outcome = connect_to(connection).ask(method, fields);
   if (outcome) {
     fmt::print("{}\n", to_json(value{*outcome}));

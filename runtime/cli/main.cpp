@@ -12,32 +12,41 @@ public:
   command_line() {
     app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
     app_.require_subcommand(1);
+    for (const auto& [name, setting] :
+         {std::pair{"TROUPE_CONNECT", &connection_.address}, {"TROUPE_TOKEN", &connection_.token}})
+      if (const char* given = std::getenv(name); given != nullptr && *given != '\0')
+        *setting = given;
     add_servers();
     add_clients();
   }
 
   int run(int count, char** arguments) {
+    const std::string_view first = count > 1 ? arguments[1] : "help";
+    if (first == "help") {
+      fmt::print(count > 1 ? stdout : stderr, "{}", app_.help());
+      return count > 1 ? 0 : static_cast<int>(exit_status::bad_usage);
+    }
+    if (!first.starts_with('-') && std::find(names_.begin(), names_.end(), first) == names_.end())
+      throw bad_usage{unknown("subcommand", first, names_)};
     try {
       app_.parse(count, arguments);
     } catch (const CLI::ParseError& problem) {
-      if (count == 1)
-        fmt::print(stderr, "{}", app_.help());
-      return count > 1 && app_.exit(problem) == 0 ? 0 : static_cast<int>(exit_status::bad_usage);
+      return app_.exit(problem) == 0 ? 0 : static_cast<int>(exit_status::bad_usage);
     }
     return static_cast<int>(chosen_());
   }
 
 private:
-  CLI::App& add(const std::string& name, const std::string& help, const std::function<exit_status()>& action) {
+  CLI::App& add(const char* name, const std::string& help, const std::function<exit_status()>& action) {
+    names_.emplace_back(name);
     return *app_.add_subcommand(name, help)->callback([this, action] { chosen_ = action; });
   }
 
-  CLI::App& add_client(const std::string& name, const std::string& help, const std::function<exit_status()>& action) {
+  CLI::App& add_client(const char* name, const std::string& help, const std::function<exit_status()>& action) {
     CLI::App& added = add(name, help, action);
-    added.add_option("--connect", connection_.address, "The node, as HOST:PORT")
-        ->envname("TROUPE_CONNECT")
-        ->capture_default_str();
-    added.add_option("--token", connection_.token, "The service's token")->envname("TROUPE_TOKEN");
+    added.add_option("--connect", connection_.address,
+                     "The node, as HOST:PORT. Default: TROUPE_CONNECT, or 127.0.0.1:7400");
+    added.add_option("--token", connection_.token, "The service's token. Default: TROUPE_TOKEN");
     return added;
   }
 
@@ -45,7 +54,8 @@ private:
     add("demo", "Try a node and a simulated host, with made-up data", run_demo);
 
     CLI::App& node = add("node", "Run a node", [this] { return run_node(config_, name_); });
-    node.add_option("--config", config_, "The cluster file. Without one: 127.0.0.1:7400, with data in ./troupe-data");
+    node.add_option("--config,FILE", config_,
+                    "The cluster file. Without one: 127.0.0.1:7400, with data in ./troupe-data");
     node.add_option("--name", name_, "Which of the file's nodes this is");
 
     add("check", "Validate a cluster file", [this] { return run_check(apply_.file); })
@@ -83,6 +93,7 @@ private:
   }
 
   CLI::App app_{"troupe: terminal pools and live user profiles, as durable actors", "troupe"};
+  std::vector<std::string_view> names_;
   std::function<exit_status()> chosen_;
   connection_options connection_;
   host_options host_;

@@ -32,7 +32,7 @@ char** complete(const char* start, int from, int /*to*/) {
 }
 
 bool may_hold_secret(std::string_view line) {
-  return std::ranges::any_of(std::array{"password", "token", "auth "},
+  return std::ranges::any_of(std::array{"password", "token", "auth ", "terminal.add", "terminal.update"},
                              [&](const char* word) { return line.find(word) != std::string_view::npos; });
 }
 

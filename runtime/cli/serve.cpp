@@ -52,17 +52,31 @@ exit_status run_check(const std::string& file) {
 }
 
 exit_status run_apply(const connection_options& connection, const apply_options& options) {
+  const cluster_file file = load_cluster_file(options.file);
   collector entries;
-  for (const auto& [name, entry] : load_cluster_file(options.file).entries.value_or(catalog_entries{}))
+  for (const auto& [name, entry] : file.entries.value_or(catalog_entries{}))
     entries.add().put_list(name_of(name.part), name.name, raw{*entry.packed});
   rpc_client client = connect_to(connection);
+  const std::string status = client.call("cluster.status");
+  const std::string_view cluster = value{status}["name"].text();
+  const auto is_in_file = [&](value node) {
+    return std::any_of(file.nodes.begin(), file.nodes.end(), [&](const node_settings& each) {
+      return each.name == node["name"].text() && (each.client.port == 0 || each.client.text() == node["client"].text());
+    });
+  };
+  bool shares_node = false;
+  for (const value node : value{status}["nodes"].items())
+    shares_node = shares_node || is_in_file(node);
+  if (cluster != file.name || !shares_node)
+    throw bad_usage{fmt::format("{} describes another cluster than {} at {}: its name or all its nodes differ",
+                                printable(options.file), in_quotes(cluster), connection.address)};
   const auto apply = [&](bool dry_run) {
     return client.call("cluster.apply",
                        pack_map("entries", raw{entries.as_list()}, "dry_run", dry_run, "delete", options.may_delete));
   };
   const std::string planned = apply(true);
   const value changes = value{planned}["changes"];
-  fmt::print("{}", changes.size() == 0 ? "nothing to change\n" : render(changes, calendar{}));
+  fmt::print("{}", changes.size() == 0 ? "no definition to change\n" : render(changes, calendar{}));
   if (options.dry_run || changes.size() == 0)
     return exit_status::done;
   for (const value change : changes.items())

@@ -183,6 +183,7 @@ void shell::watch(words arguments) {
     fmt::print("{}", align(changed));
     std::fflush(stdout);
   }
+  fmt::print("\n");
 }
 
 void shell::kill(words arguments) {

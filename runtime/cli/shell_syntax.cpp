@@ -17,7 +17,11 @@ std::string read_value(const field_spec& spec, std::string_view word) {
     return pack(unquote(word));
   if (spec.type == field_type::list && !is_list)
     return word.starts_with('{') ? pack_list(raw{from_yaml(word)}) : pack_list(unquote(word));
-  return from_yaml(word);
+  try {
+    return from_yaml(word);
+  } catch (const refusal& problem) {
+    refuse("{}: {}; put quotes round text that starts with a sign such as @ or *", spec.name, problem.what());
+  }
 }
 
 } // namespace
@@ -90,7 +94,9 @@ std::string read_fields(const command_spec& command, std::span<const std::string
   for (const field_spec& spec : command.fields)
     if (spec.required && !given.contains(spec.name))
       lacking.push_back(&spec);
-  if (bare.size() < lacking.size() && lacking.front()->name == "lease" && !lease.empty()) {
+  const bool names_lease =
+      !bare.empty() && std::count(bare[0].begin(), bare[0].end(), ':') >= 2 && bare.size() >= lacking.size();
+  if (!lacking.empty() && lacking.front()->name == "lease" && !lease.empty() && !names_lease) {
     given["lease"] = pack(lease);
     lacking.erase(lacking.begin());
   }

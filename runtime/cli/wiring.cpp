@@ -7,6 +7,8 @@
 #include "actors/terminal/kind.hpp"
 #include "schemas/yaml.hpp"
 
+#include <thread>
+
 namespace troupe {
 namespace {
 
@@ -26,6 +28,18 @@ std::string read_text(const std::filesystem::path& file) {
   return text;
 }
 
+/// A node that was started a moment ago is given that moment.
+rpc_client dial(const endpoint& node) {
+  for (int tries = 20;; --tries, std::this_thread::sleep_for(50ms)) {
+    try {
+      return rpc_client{node};
+    } catch (const refusal& problem) {
+      if (tries == 0 || !std::string_view{problem.what()}.ends_with("refused"))
+        throw;
+    }
+  }
+}
+
 } // namespace
 
 std::vector<kind> all_kinds() { return {profile_kind(), terminal_kind(), pool_kind()}; }
@@ -41,7 +55,11 @@ cluster_file load_cluster_file(const std::filesystem::path& file) {
 }
 
 rpc_client connect_to(const connection_options& options) {
-  rpc_client client{read_argument("--connect", [&] { return endpoint::parse(options.address); })};
+  rpc_client client = dial(read_argument("--connect", [&] { return endpoint::parse(options.address); }));
+  // Whatever else may listen there would leave the real request waiting for a day.
+  client.set_timeout(5s);
+  client.call("ping");
+  client.set_timeout(rpc_client::longest_wait);
   if (!options.token.empty())
     client.call("auth", pack_map("token", options.token));
   return client;

@@ -13,8 +13,11 @@ public:
     answer outcome;
   };
 
+  static constexpr duration longest_wait = 25h;
+
   /// `timeout` bounds each silence of the node.
-  explicit rpc_client(const endpoint& node, duration timeout = 25h) : socket_{node}, timeout_{timeout} {}
+  explicit rpc_client(const endpoint& node, duration timeout = longest_wait) : socket_{node}, timeout_{timeout} {}
+  void set_timeout(duration timeout) { timeout_ = timeout; }
 
   /// `fields` is a packed map, or empty. Returns the request's id.
   std::uint64_t send(std::string_view method, std::string_view fields = {});

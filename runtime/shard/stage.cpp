@@ -48,6 +48,20 @@ private:
   std::unique_ptr<entity> logic_;
 };
 
+class supervisor_actor final : public caf::event_based_actor {
+public:
+  supervisor_actor(caf::actor_config& config, std::function<void()> step, std::function<void()> alarm)
+      : event_based_actor{config}, step_{std::move(step)}, alarm_{std::move(alarm)} {}
+
+  caf::behavior make_behavior() override {
+    return {[this](step_atom) { run_or_die(step_); }, [this](alarm_atom) { run_or_die(alarm_); }};
+  }
+
+private:
+  std::function<void()> step_;
+  std::function<void()> alarm_;
+};
+
 /// Runs an actor as soon as a message makes it ready, as one of the scheduler's workers would.
 class inline_unit final : public caf::execution_unit {
 public:
@@ -91,9 +105,7 @@ struct seat::state {
 
 seat::seat(stage& home, std::function<void()> step, std::function<void()> alarm)
     : state_{new state{home.state_->system}} {
-  state_->self = state_->system.spawn([step = std::move(step), alarm = std::move(alarm)]() -> caf::behavior {
-    return {[step](step_atom) { run_or_die(step); }, [alarm](alarm_atom) { run_or_die(alarm); }};
-  });
+  state_->self = state_->system.spawn<supervisor_actor>(std::move(step), std::move(alarm));
 }
 
 seat::~seat() { leave(); }
