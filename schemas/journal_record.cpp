@@ -9,64 +9,124 @@ namespace troupe {
 namespace {
 
 /// What a record starts with. Stored by number.
-enum class record_type : std::uint8_t { runs };
+enum class record_type : std::uint8_t {
+  committed_runs, ///< Format 1, in which a record was committed once it was written.
+  runs,
+};
+
+constexpr std::size_t longest_run_head = 3 + 5 + 5 + 9 + 9 + 5 + 1 + 5;
+
+void put_head(packer& out, const run_head& head, std::size_t items) {
+  // How far `settled` lags is nearly always a small number.
+  out.put_all(head.shard, head.promised, head.after.era, head.after.at,
+              static_cast<std::int64_t>(head.after.at) - static_cast<std::int64_t>(head.settled), head.era, head.resets, items);
+}
+
+std::pair<run_head, std::uint64_t> take_head(sequence& in, record_type type) {
+  run_head head{enum_of<shard_id>(in.take()), enum_of<epoch>(in.take()), {}, {}};
+  if (type == record_type::committed_runs) {
+    head.era = head.promised;
+    head.after = {head.era, position{in.take().natural() - 1}};
+    const std::uint64_t items = in.take().natural();
+    head.settled = head.after.at + items;
+    return {head, items};
+  }
+  head.after = {enum_of<epoch>(in.take()), enum_of<position>(in.take())};
+  head.settled = position{static_cast<std::uint64_t>(head.after.at) - in.take().natural()};
+  head.era = enum_of<epoch>(in.take());
+  head.resets = in.take().boolean();
+  return {head, in.take().natural()};
+}
 
 } // namespace
+
+write_batch::write_batch(std::string_view packed) {
+  bytes_.reserve(packed.size());
+  for (sequence in{packed}; !in.done();) {
+    const auto kind = enum_of<kind_id>(in.take());
+    const std::string_view key = in.take().text();
+    add(kind, key, in.take().text());
+  }
+}
+
+void write_batch::note(std::uint64_t key_hash, std::size_t offset) {
+  entries_.push_back({key_hash, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
+}
 
 void write_batch::add(kind_id kind, std::string_view key, std::string_view item) {
   const std::size_t offset = bytes_.size();
   bytes_.put_all(kind, key, blob{item});
-  entries_.push_back(
-      {hash_of(key), static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
+  note(hash_of(key), offset);
 }
 
-journal_record::journal_record(const write_batch& batch, shard_stamps& heads, std::vector<std::uint32_t>& origins) {
-  const auto shard_of_entry = [&](std::uint32_t index) { return shard_of(batch.entries_[index].key_hash); };
+void write_batch::add_from(const write_batch& other, std::size_t index) {
+  const std::size_t offset = bytes_.size();
+  const entry& source = other.entries_[index];
+  bytes_.put(raw{other.bytes().substr(source.offset, source.size)});
+  note(source.key_hash, offset);
+}
+
+journal_record::journal_record(const write_batch& batch, absl::FunctionRef<run_head(shard_id)> head_for,
+                               std::vector<std::uint32_t>& origins) {
   std::array<std::uint32_t, shard_count + 1> starts{};
   for (const write_batch::entry& entry : batch.entries_)
     ++starts[index_of(shard_of(entry.key_hash)) + 1];
+  const auto run_count = static_cast<std::size_t>(std::count_if(starts.begin(), starts.end(), std::identity{}));
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   origins.resize(batch.count());
   for (std::uint32_t index = 0; index < batch.count(); ++index)
-    origins[starts[index_of(shard_of_entry(index))]++] = index;
+    origins[starts[index_of(batch.shard(index))]++] = index;
 
-  // Room for the longest run heads, so that the bytes never move while items point into them.
-  constexpr std::size_t run_head_bytes = 3 + 5 + 9 + 5;
   packer out;
-  out.reserve(longest_head + batch.size() + run_head_bytes * std::min(batch.count(), shard_count));
-  out.put_all(record_type::runs, batch.count());
+  out.reserve(1 + batch.size() + longest_run_head * run_count);
+  out.put(record_type::runs);
+  runs_.reserve(run_count);
+  std::vector<std::size_t> offsets;
+  offsets.reserve(batch.count());
   items_.reserve(batch.count());
-  for (std::size_t at = 0; at < origins.size();) {
-    const shard_id shard = shard_of_entry(origins[at]);
-    const std::size_t run_end = starts[index_of(shard)];
-    stamp& head = heads[index_of(shard)];
-    out.put_all(shard, head.era, head.at + 1, run_end - at);
-    for (; at < run_end; ++at) {
+  for (std::uint32_t at = 0; at < origins.size();) {
+    const shard_id shard = batch.shard(origins[at]);
+    const journal_run& run = runs_.emplace_back(journal_run{head_for(shard), at, starts[index_of(shard)]});
+    put_head(out, run, run.end - run.first);
+    for (; at < run.end; ++at) {
       const write_batch::entry& entry = batch.entries_[origins[at]];
-      head.at = head.at + 1;
-      items_.push_back({value{out.bytes().data() + out.size()}, entry.key_hash, head});
-      out.put(raw{batch.bytes_.bytes().substr(entry.offset, entry.size)});
+      offsets.push_back(out.size());
+      items_.push_back({{}, entry.key_hash, {run.era, run.after.at + (at - run.first + 1)}});
+      out.put(raw{batch.bytes().substr(entry.offset, entry.size)});
     }
   }
-  bytes_ = out.take();
+  // A copy of the right size, since the tail of the journal stays in memory.
+  bytes_ = out.bytes();
+  for (std::size_t at = 0; at < offsets.size(); ++at)
+    items_[at].packed = value{&bytes_[offsets[at]]};
 }
 
 journal_record::journal_record(std::string stored) : bytes_{std::move(stored)} {
   sequence in{bytes_};
-  if (enum_of<record_type>(in.take()) != record_type::runs)
+  const auto type = enum_of<record_type>(in.take());
+  if (type > record_type::runs)
     throw damage{"the journal holds a type of record that this release does not know"};
-  items_.reserve(in.take().natural());
+  if (type == record_type::committed_runs)
+    in.take(); // The count of items.
   while (!in.done()) {
-    in.take(); // The shard, which each key's hash also gives.
-    const auto era = enum_of<epoch>(in.take());
-    const auto first = enum_of<position>(in.take());
-    const std::uint64_t count = in.take().natural();
-    for (std::uint64_t index = 0; index < count; ++index) {
+    const auto [head, count] = take_head(in, type);
+    const auto first = static_cast<std::uint32_t>(items_.size());
+    for (std::uint64_t index = 1; index <= count; ++index) {
       const value kind = in.take();
-      items_.push_back({kind, hash_of(in.take().text()), {era, first + index}});
+      items_.push_back({kind, hash_of(in.take().text()), {head.era, head.after.at + index}});
       in.take();
     }
+    runs_.push_back({head, first, static_cast<std::uint32_t>(items_.size())});
   }
+  items_.shrink_to_fit();
+}
+
+void record_builder::add(const run_head& head, std::span<const journal_item> items) {
+  if (empty())
+    out_.put(record_type::runs);
+  put_head(out_, head, items.size());
+  if (!items.empty())
+    out_.put(raw{{items.front().packed.start(), items.back().content().end()}});
 }
 
 } // namespace troupe

@@ -3,17 +3,28 @@
 #include "schemas/packer.hpp"
 #include "schemas/placement.hpp"
 
+#include <absl/functional/function_ref.h>
+
 #include <array>
-#include <memory>
+#include <span>
+#include <utility>
 
 namespace troupe {
 
-/// Items for the journal that commit together or not at all. Only its entity reads an item.
+/// Items for the journal. Those of one shard commit together. Only its entity reads an item.
 class write_batch {
 public:
+  write_batch() = default;
+  /// Takes what `bytes` gave.
+  explicit write_batch(std::string_view packed);
+
   void add(kind_id kind, std::string_view key, std::string_view item);
+  void add_from(const write_batch& other, std::size_t index);
+
   std::size_t count() const { return entries_.size(); }
   std::size_t size() const { return bytes_.size(); }
+  std::string_view bytes() const { return bytes_.bytes(); }
+  shard_id shard(std::size_t index) const { return shard_of(entries_[index].key_hash); }
 
 private:
   friend class journal_record;
@@ -23,6 +34,8 @@ private:
     std::uint32_t offset;
     std::uint32_t size;
   };
+
+  void note(std::uint64_t key_hash, std::size_t offset);
 
   packer bytes_;
   std::vector<entry> entries_;
@@ -41,15 +54,32 @@ struct journal_item {
   const journal_item* previous = nullptr;
 };
 
+/// Says where some items of one shard go in its log. There may be none.
+struct run_head {
+  shard_id shard;
+  epoch promised;      ///< Of the owner that wrote the run. No older one is heeded after it.
+  stamp after;         ///< The item before the first.
+  position settled;    ///< Everything up to here is committed.
+  epoch era = {};      ///< In which the items were first written.
+  bool resets = false; ///< The snapshots hold the shard up to `after`, and the log starts again there.
+};
+
+struct journal_run : run_head {
+  position last() const { return after.at + (end - first); }
+
+  std::uint32_t first; ///< Its items, among the record's.
+  std::uint32_t end;
+};
+
 /// The newest place in each shard.
 using shard_stamps = std::array<stamp, shard_count>;
 
-/// One batch as the journal holds it: runs of (shard, epoch, position), in order of shard.
+/// Runs of items, as the journal holds them and as owners send them to copies.
 class journal_record {
 public:
-  /// Gives each item the place after its shard's entry in `heads`, and moves that entry on.
-  /// `origins` receives, for each item of the record, its index in the batch.
-  journal_record(const write_batch& batch, shard_stamps& heads, std::vector<std::uint32_t>& origins);
+  /// Makes a run for each shard of the batch. `origins` receives each item's index in the batch.
+  journal_record(const write_batch& batch, absl::FunctionRef<run_head(shard_id)> head_for,
+                 std::vector<std::uint32_t>& origins);
   /// Throws `damage`.
   explicit journal_record(std::string stored);
 
@@ -58,12 +88,28 @@ public:
   journal_record& operator=(const journal_record&) = delete;
 
   std::string_view bytes() const { return bytes_; }
+  const std::vector<journal_run>& runs() const { return runs_; }
   std::vector<journal_item>& items() { return items_; }
+  /// Only the items are needed once the runs have been stored and taken in.
+  void forget_runs() { runs_ = std::vector<journal_run>{}; }
   std::size_t memory() const { return sizeof *this + bytes_.capacity() + items_.capacity() * sizeof(journal_item); }
 
 private:
   std::string bytes_;
+  std::vector<journal_run> runs_;
   std::vector<journal_item> items_;
+};
+
+/// Packs a record from runs of other records' items.
+class record_builder {
+public:
+  /// The items must be neighbours in one run.
+  void add(const run_head& head, std::span<const journal_item> items = {});
+  bool empty() const { return out_.size() == 0; }
+  std::string take() { return std::exchange(out_, {}).take(); }
+
+private:
+  packer out_;
 };
 
 } // namespace troupe
