@@ -35,12 +35,17 @@ add_compile_definitions(MSGPACK_NO_BOOST TROUPE_VERSION="${PROJECT_VERSION}" SPD
                         SPDLOG_FMT_EXTERNAL FMT_SHARED)
 include_directories(${PROJECT_SOURCE_DIR})
 
-foreach(package absl fmt simdjson spdlog yaml-cpp Threads ZLIB)
+foreach(package absl fmt simdjson spdlog yaml-cpp OpenSSL Threads ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
-foreach(library caf_core csv edit lmdb mimalloc re2 xxhash)
+foreach(library caf_core caf_io csv edit lmdb mimalloc re2 xxhash)
   find_library(${library}_LIBRARY ${library} REQUIRED)
 endforeach()
+
+# Statically, so that the binary runs where the distribution's own raft is too old.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RAFT REQUIRED raft>=0.22)
+find_library(raft_LIBRARY libraft.a HINTS ${RAFT_LIBDIR} REQUIRED)
 
 # Every source file under the folders belongs to the target, but for the program's main.
 function(troupe_sources target)
@@ -65,7 +70,8 @@ target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
-target_link_libraries(runtime PUBLIC schemas spdlog::spdlog ${caf_core_LIBRARY} ${lmdb_LIBRARY})
+target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::Crypto ${caf_io_LIBRARY} ${caf_core_LIBRARY}
+                      ${lmdb_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 
 add_library(cli STATIC)

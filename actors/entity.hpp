@@ -27,13 +27,14 @@ public:
   virtual epoch era() const = 0;
   virtual clocks now() const = 0;
   virtual const definitions& defs() const = 0;
-  /// A node that stops has its resident entities attend, and waits a while for them to finish.
-  virtual bool stopping() const = 0;
+  /// `never`, unless the entity is about to move or its node to stop. It then attends, and should
+  /// finish what it has begun by this time.
+  virtual instant leave_by() const = 0;
   /// Unguessable.
   virtual std::uint64_t random() = 0;
   virtual void log(std::string_view message) = 0;
 
-  /// The message is lost if its entity fails. Messages to one entity keep their order.
+  /// The message may be lost. Those that arrive keep their order.
   virtual void send(address to, std::string message) = 0;
   /// Journals an item. Once it commits, `apply` sees it. Either way, `on_stored` follows.
   virtual void store(std::string_view item) = 0;
@@ -44,6 +45,7 @@ public:
 
   /// An entity has at most one link. Nothing more is heard of one that it closed or replaced.
   virtual void connect(const endpoint& to) = 0;
+  /// Throws if the node has lost its lease, or the shard.
   virtual void transmit(std::string_view bytes) = 0;
   /// Discards whatever has not left this machine.
   virtual void disconnect() = 0;
@@ -76,6 +78,8 @@ public:
 
   /// Whether it must stay awake.
   virtual bool resident() const { return false; }
+  /// Whether it would lose nothing by being ended now.
+  virtual bool can_leave() const { return !resident(); }
   virtual std::size_t memory() const = 0;
   /// A packed map for the debug shell, with no secret in it.
   virtual std::string inspect(context& host) = 0;
@@ -84,7 +88,7 @@ public:
 /// What a command needs of the node that took it. Safe from any thread.
 class front {
 public:
-  /// Receives a verdict for each item in order, once they are synced and applied.
+  /// Receives a verdict for each item in order, once they are committed and applied.
   using written = absl::AnyInvocable<void(result<std::vector<verdict>>)>;
   /// Maps an entry's packed content to what it should be. Nothing stands for no entry.
   using editor = std::function<std::optional<std::string>(const std::optional<std::string>&)>;
@@ -95,9 +99,11 @@ public:
   virtual std::shared_ptr<const definitions> defs() const = 0;
   virtual std::string owner_of(std::string_view key) const = 0;
   virtual void ask(address to, std::string message, reply done) = 0;
+  /// The items may be applied twice, if their owner fails.
   virtual void write(write_batch batch, written then) = 0;
-  /// Changes one entry of the catalog. A refusal that `change` throws is the answer.
-  virtual void edit(const entry_name& name, const editor& change, reply done) = 0;
+  /// Changes one entry of the catalog. `change` is called later, perhaps more than once, and a
+  /// refusal that it throws is the answer.
+  virtual void edit(const entry_name& name, editor change, reply done) = 0;
   /// Counts something amiss in users' data, for `cluster.status`.
   virtual void warn(std::string_view message, std::uint64_t count) = 0;
 };
@@ -116,6 +122,8 @@ struct kind {
   std::vector<std::string> (*affected)(const definitions& before, const definitions& after) = nullptr;
   /// Whether an entity must attend to the passing of time, judging by its snapshot alone.
   bool (*overdue)(std::string_view state, const definitions& defs, moment now) = nullptr;
+  /// Whether a message must never reach its entity twice.
+  bool (*is_once_only)(value message) = nullptr;
 };
 
 } // namespace troupe

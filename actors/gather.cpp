@@ -16,6 +16,7 @@ struct gathering {
   std::string message;
   combiner combine;
   reply done;
+  bool may_lack;
 
   std::mutex mutex = {};
   std::vector<std::string> answers = {};
@@ -29,7 +30,9 @@ void ask_wave(const std::shared_ptr<gathering>& job);
 void take_answer(const std::shared_ptr<gathering>& job, std::size_t index, answer outcome) {
   {
     const std::lock_guard lock{job->mutex};
-    if (!outcome)
+    if (!outcome && job->may_lack && outcome.error().code == error_code::unavailable)
+      job->answers[index].clear();
+    else if (!outcome)
       job->failure = outcome.error();
     else if (job->bytes += outcome->size(); job->bytes > limits::expanded_bytes)
       job->failure = {error_code::bad_request,
@@ -61,10 +64,10 @@ void ask_wave(const std::shared_ptr<gathering>& job) {
 
 } // namespace
 
-void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine,
-            reply done) {
+void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine, reply done,
+            bool may_lack) {
   ask_wave(std::make_shared<gathering>(node, kind, std::move(keys), std::move(message), std::move(combine),
-                                       std::move(done)));
+                                       std::move(done), may_lack));
 }
 
 } // namespace troupe

@@ -9,8 +9,8 @@ using combiner =
     absl::AnyInvocable<std::string(const std::vector<std::string>& keys, const std::vector<std::string>& answers)>;
 
 /// Asks many entities the same thing, a few hundred at a time so that other callers are not held
-/// up. The first error ends it.
-void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine,
-            reply done);
+/// up. The first error ends it, unless `may_lack` lets an empty answer stand for one that is unavailable.
+void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine, reply done,
+            bool may_lack = false);
 
 } // namespace troupe

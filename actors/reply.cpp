@@ -9,7 +9,7 @@ constexpr std::string_view not_now_mark = "\x80";
 
 } // namespace
 
-error not_now(std::string message) { return {error_code::unavailable, std::move(message), std::string{not_now_mark}}; }
+error not_now(std::string message, error_code code) { return {code, std::move(message), std::string{not_now_mark}}; }
 bool is_not_now(const error& failure) { return failure.details == not_now_mark; }
 
 reply& reply::operator=(reply&& other) noexcept {

@@ -13,9 +13,9 @@ namespace troupe {
 enum class presence : std::uint8_t { here, stopped_sending, gone };
 using departure = std::shared_ptr<const std::atomic<presence>>;
 
-/// Says that nothing happened, and that the same request may well work in a moment. The node that
-/// took the request holds it and tries again.
-error not_now(std::string message);
+/// Says that the same request may well work in a moment. The node that took the request holds it,
+/// and tries again if nothing happened, or if twice does no harm.
+error not_now(std::string message, error_code code = error_code::unavailable);
 bool is_not_now(const error& failure);
 
 /// The duty to answer one request, once, from any thread. Dropping it answers with an error, so no

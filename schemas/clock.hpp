@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace troupe {
 
@@ -25,6 +26,14 @@ struct clocks {
   moment on_wall(instant time) const { return wall + std::chrono::ceil<duration>(time - steady); }
   instant on_steady(moment time) const { return steady + (time - wall); }
 };
+
+/// For leases: unlike the steady clock, it runs on while the machine sleeps. Its instants are not
+/// to be compared with that clock's.
+inline instant read_boot_clock() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return instant{std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec}};
+}
 
 inline clocks read_clocks() {
   return {std::chrono::floor<duration>(std::chrono::system_clock::now()), std::chrono::steady_clock::now()};

@@ -26,13 +26,15 @@ std::size_t read_memory(const field& given) {
 }
 
 void read_settings(cluster_file& made, const field& given) {
-  given.allow({"name", "secret", "timezone", "copies", "memory", "sleep_after"});
+  given.allow({"name", "secret", "timezone", "copies", "memory", "sleep_after", "replace_after"});
   if (const field name = given["name"])
     made.name = name.id();
   if (const field secret = given["secret"])
-    secret.id();
+    made.secret = secret.id();
+  if (const field replace_after = given["replace_after"])
+    made.replace_after = replace_after.length(1s);
   if (const field copies = given["copies"])
-    copies.whole(1, 16);
+    made.copies = static_cast<std::size_t>(copies.whole(1, 16));
   if (const field memory = given["memory"])
     made.memory = read_memory(memory);
   if (const field sleep_after = given["sleep_after"])
@@ -40,7 +42,7 @@ void read_settings(cluster_file& made, const field& given) {
 }
 
 node_settings read_node(const field& given, const std::filesystem::path& folder) {
-  given.allow({"name", "client", "peer", "http", "data"});
+  given.allow({"name", "client", "peer", "http", "data", "zone", "weight"});
   node_settings made;
   made.name = given["name"].id();
   if (const field client = given["client"]) {
@@ -48,19 +50,52 @@ node_settings read_node(const field& given, const std::filesystem::path& folder)
     if (!made.client.is_loopback())
       client.fail("must be a loopback address, such as 127.0.0.1:7400, because clients are not authenticated");
   }
-  for (const field& reserved : {given["peer"], given["http"]})
-    if (reserved)
-      endpoint::read(reserved);
+  if (const field peer = given["peer"]) {
+    made.peer = endpoint::read(peer);
+    if (made.peer->port == 0 || made.peer->host == "0.0.0.0" || made.peer->host == "::")
+      peer.fail("must be an address and a port at which the other nodes can reach this one");
+  }
+  if (const field http = given["http"])
+    endpoint::read(http);
+  if (const field zone = given["zone"])
+    made.zone = zone.id();
+  if (const field weight = given["weight"]) {
+    made.weight = static_cast<double>(value{weight.scalar().c_str()}.number());
+    if (made.weight < 0.1 || made.weight > 100)
+      weight.fail("expected a number from 0.1 to 100");
+  }
   made.data = folder / (given["data"] ? given["data"].text() : made.data.string());
   return made;
 }
 
-std::vector<node_settings> read_nodes(const field& given, const std::filesystem::path& folder) {
+/// Nodes on different machines may well have the same folder and the same loopback address.
+void check_apart(const field& given, const node_settings& added, const node_settings& other) {
+  const bool share_machine =
+      added.peer->host == other.peer->host || (added.peer->is_loopback() && other.peer->is_loopback());
+  const auto require = [&](bool differs, std::string_view key) {
+    if (!differs)
+      given[key].fail(fmt::format("is the same as that of node {}", in_quotes(other.name)));
+  };
+  require(added.name != other.name, "name");
+  require(added.peer != other.peer, "peer");
+  require(!share_machine || added.client != other.client || added.client.port == 0, "client");
+  require(!share_machine || added.data.lexically_normal() != other.data.lexically_normal(), "data");
+}
+
+std::vector<node_settings> read_nodes(const field& given, const std::filesystem::path& folder, bool has_secret) {
   std::vector<node_settings> nodes;
-  for (const field& node : given.items()) {
-    nodes.push_back(read_node(node, folder));
-    if (nodes.size() > 1)
-      node.fail("this release runs a cluster of one node");
+  const std::vector<field> listed = given.items();
+  if (listed.size() > limits::nodes)
+    given.fail(fmt::format("lists more than {} nodes", limits::nodes));
+  for (const field& node : listed) {
+    const node_settings added = read_node(node, folder);
+    if (!added.peer && listed.size() > 1)
+      node["peer"].fail("is required in a cluster: the HOST:PORT at which the other nodes reach this one");
+    if (added.peer && !added.peer->is_loopback() && !has_secret)
+      node["peer"].fail("is not a loopback address, so cluster.secret is required");
+    for (const node_settings& other : nodes)
+      check_apart(node, added, other);
+    nodes.push_back(added);
   }
   if (nodes.empty())
     given.fail("is required: a list such as [{name: a, client: \"127.0.0.1:7400\", data: data/a}]");
@@ -99,6 +134,24 @@ std::string read_table(const field& root, const field& given, const std::filesys
 
 } // namespace
 
+std::vector<std::string> cluster_file::weaknesses() const {
+  std::vector<std::string> found;
+  if (nodes.size() == 2)
+    found.emplace_back("two nodes cannot fail over: a majority of two is both, so if either is lost the other stops "
+                       "serving. Add a third");
+  if (nodes.size() > 1 && copies == 1)
+    found.emplace_back(
+        "with `copies: 1`, the shards of a node that is down are unavailable, and are lost with its disk");
+  std::map<std::string, std::size_t> sizes;
+  for (const node_settings& each : nodes)
+    ++sizes[each.zone];
+  for (const auto& [zone, size] : sizes)
+    if (!zone.empty() && nodes.size() > 2 && 2 * size >= nodes.size())
+      found.push_back(fmt::format("zone {} holds {} of the {} nodes, so the others are no majority if it is lost",
+                                  in_quotes(zone), size, nodes.size()));
+  return found;
+}
+
 cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const table_loader& load) {
   const field root{file};
   // Ignoring either would look like protection, or like rewards, that are not there.
@@ -110,7 +163,7 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
 
   cluster_file made;
   read_settings(made, root["cluster"]);
-  made.nodes = read_nodes(root["nodes"], folder);
+  made.nodes = read_nodes(root["nodes"], folder, !made.secret.empty());
 
   auto& entries = made.entries.emplace();
   definitions checked;

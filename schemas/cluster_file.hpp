@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schemas/definitions.hpp"
+#include "schemas/cluster_state.hpp"
 #include "schemas/limits.hpp"
 
 #include <filesystem>
@@ -9,9 +9,14 @@
 namespace troupe {
 
 struct node_settings {
+  node_description description() const { return {name, peer ? peer->text() : "", client.text(), zone, weight}; }
+
   std::string name = "local";
   endpoint client{"127.0.0.1", 7400};
   std::filesystem::path data = "troupe-data";
+  std::optional<endpoint> peer = {};
+  std::string zone = {};
+  double weight = 1;
 };
 
 /// The default is what `troupe node` runs with no file.
@@ -23,7 +28,13 @@ struct cluster_file {
   /// Checks the whole file. Its paths are relative to `folder`. Throws a refusal.
   static cluster_file read(const document& file, const std::filesystem::path& folder, const table_loader& load);
 
+  /// What is valid, but will not stand the loss of a machine or a zone.
+  std::vector<std::string> weaknesses() const;
+
   std::string name = "troupe";
+  std::string secret;
+  std::size_t copies = 3;
+  duration replace_after = 10s;
   std::size_t memory = 2 * gib;
   duration sleep_after = 10min;
   std::vector<node_settings> nodes{node_settings{}};

@@ -33,8 +33,8 @@ void put_entry(packer& out, const catalog_entry& entry) {
 }
 
 catalog_entry entry_in(value packed) {
-  return {std::make_shared<const std::string>(packed.item(3).text()), packed.item(0).natural(), packed.item(1).natural(),
-          packed.item(2).boolean()};
+  return {std::make_shared<const std::string>(packed.item(3).text()), packed.item(0).natural(),
+          packed.item(1).natural(), packed.item(2).boolean()};
 }
 
 node_description node_description::read(value packed) {
@@ -69,14 +69,18 @@ cluster_state cluster_state::read(std::string_view packed) {
   cluster_state state{in.take().natural(), in.take().natural(), in.take().natural(), in.take().natural()};
   state.catalog_version = in.take().natural();
   for (const value each : in.take().items())
-    state.members.push_back({node_description::read(each.item(0)), enum_of<node_id>(each.item(1)),
-                             {each.item(2).natural(), each.item(3).natural()}, each.item(4).natural(),
-                             static_cast<unsigned>(each.item(5).natural()), static_cast<unsigned>(each.item(6).natural())});
+    state.members.push_back({node_description::read(each.item(0)),
+                             enum_of<node_id>(each.item(1)),
+                             {each.item(2).natural(), each.item(3).natural()},
+                             each.item(4).natural(),
+                             static_cast<unsigned>(each.item(5).natural()),
+                             static_cast<unsigned>(each.item(6).natural())});
   for (const auto [id, on_purpose] : in.take().members())
     state.retired[enum_of<node_id>(id)] = on_purpose.boolean();
   state.shards.clear();
   for (const value each : in.take().items())
-    state.shards.push_back({nodes_in(each.item(3)), enum_of<epoch>(each.item(0)), each.item(1).natural(), each.item(2).natural()});
+    state.shards.push_back(
+        {nodes_in(each.item(3)), enum_of<epoch>(each.item(0)), each.item(1).natural(), each.item(2).natural()});
   catalog_entries entries;
   for (const value each : in.take().items())
     entries[{enum_of<section>(each.item(0)), std::string{each.item(1).text()}}] = entry_in(each.item(2));
@@ -86,13 +90,14 @@ cluster_state cluster_state::read(std::string_view packed) {
 }
 
 const cluster_member* cluster_state::find(node_id id) const {
-  const auto found = std::find_if(members.begin(), members.end(), [&](const cluster_member& each) { return each.id == id; });
+  const auto found =
+      std::find_if(members.begin(), members.end(), [&](const cluster_member& each) { return each.id == id; });
   return found == members.end() ? nullptr : &*found;
 }
 
 const cluster_member* cluster_state::find(std::string_view member_name) const {
-  const auto found =
-      std::find_if(members.begin(), members.end(), [&](const cluster_member& each) { return each.name == member_name; });
+  const auto found = std::find_if(members.begin(), members.end(),
+                                  [&](const cluster_member& each) { return each.name == member_name; });
   return found == members.end() ? nullptr : &*found;
 }
 
@@ -136,14 +141,16 @@ void cluster_state::set_copies(shard_id shard, node_list holders) {
   const node_list& order = (*ring)[index_of(shard)];
   const auto rank = [&](node_id id) { return std::pair{!is_up(id), std::find(order.begin(), order.end(), id)}; };
   if (!holders.empty())
-    std::stable_sort(holders.begin() + 1, holders.end(), [&](node_id left, node_id right) { return rank(left) < rank(right); });
+    std::stable_sort(holders.begin() + 1, holders.end(),
+                     [&](node_id left, node_id right) { return rank(left) < rank(right); });
   if (!holders.empty() && holders.front() != record.owner()) {
     record.era = epoch{static_cast<std::uint32_t>(record.era) + 1};
     moves += record.copies.empty() ? 0U : 1U;
   }
   record.copies = std::move(holders);
   ++record.version;
-  const auto staying = std::count_if(members.begin(), members.end(), [](const auto& each) { return !each.is(member_flag::draining); });
+  const auto staying =
+      std::count_if(members.begin(), members.end(), [](const auto& each) { return !each.is(member_flag::draining); });
   const std::size_t most = std::clamp<std::size_t>(std::min(copies, static_cast<std::size_t>(staying)), 1, 2);
   record.least = std::min(std::max(record.least, record.copies.size()), most);
 }
@@ -154,7 +161,8 @@ void cluster_state::rearrange() {
   for (std::size_t index_at = 0; index_at < shard_count; ++index_at) {
     const shard_record& record = shards[index_at];
     node_list holders;
-    std::copy_if(record.copies.begin(), record.copies.end(), std::back_inserter(holders), [&](node_id id) { return is_up(id); });
+    std::copy_if(record.copies.begin(), record.copies.end(), std::back_inserter(holders),
+                 [&](node_id id) { return is_up(id); });
     // With too few left, those that are down stay, since they may be needed to get the shard back.
     if (holders.size() < record.least)
       std::copy_if(record.copies.begin(), record.copies.end(), std::back_inserter(holders),

@@ -14,7 +14,9 @@ enum class node_id : std::uint64_t {};
 using node_list = absl::InlinedVector<node_id, 4>;
 using catalog_entries = std::map<entry_name, catalog_entry>;
 
-inline bool has(const node_list& nodes, node_id wanted) { return std::find(nodes.begin(), nodes.end(), wanted) != nodes.end(); }
+inline bool has(const node_list& nodes, node_id wanted) {
+  return std::find(nodes.begin(), nodes.end(), wanted) != nodes.end();
+}
 void put_nodes(packer& out, const node_list& nodes);
 node_list nodes_in(value packed);
 
@@ -108,7 +110,8 @@ struct cluster_state {
   std::vector<shard_record> shards = std::vector<shard_record>(shard_count);
   std::shared_ptr<const catalog_entries> catalog = std::make_shared<const catalog_entries>();
   std::uint64_t catalog_version = 1;
-  std::shared_ptr<const ring_order> ring = std::make_shared<const ring_order>(shard_count); ///< Follows from the members.
+  std::shared_ptr<const ring_order> ring =
+      std::make_shared<const ring_order>(shard_count); ///< Follows from the members.
 };
 
 void put_entry(packer& out, const catalog_entry& entry);

@@ -19,7 +19,8 @@ constexpr std::size_t longest_run_head = 3 + 5 + 5 + 9 + 9 + 5 + 1 + 5;
 void put_head(packer& out, const run_head& head, std::size_t items) {
   // How far `settled` lags is nearly always a small number.
   out.put_all(head.shard, head.promised, head.after.era, head.after.at,
-              static_cast<std::int64_t>(head.after.at) - static_cast<std::int64_t>(head.settled), head.era, head.resets, items);
+              static_cast<std::int64_t>(head.after.at) - static_cast<std::int64_t>(head.settled), head.era, head.resets,
+              items);
 }
 
 std::pair<run_head, std::uint64_t> take_head(sequence& in, record_type type) {
@@ -50,7 +51,8 @@ write_batch::write_batch(std::string_view packed) {
 }
 
 void write_batch::note(std::uint64_t key_hash, std::size_t offset) {
-  entries_.push_back({key_hash, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
+  entries_.push_back(
+      {key_hash, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes_.size() - offset)});
 }
 
 void write_batch::add(kind_id kind, std::string_view key, std::string_view item) {

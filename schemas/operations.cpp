@@ -139,8 +139,9 @@ bool apply(cluster_state& state, value operation) {
     return apply_assign(state, operation);
   if (action == verb::define)
     return apply_define(state, operation);
-  const auto found = std::find_if(state.members.begin(), state.members.end(),
-                                  [&](const cluster_member& each) { return each.id == enum_of<node_id>(operation.item(1)); });
+  const auto found = std::find_if(state.members.begin(), state.members.end(), [&](const cluster_member& each) {
+    return each.id == enum_of<node_id>(operation.item(1));
+  });
   cluster_member* subject = found == state.members.end() ? nullptr : &*found;
   if (action == verb::boot)
     return apply_boot(state, subject, operation);

@@ -36,7 +36,8 @@ ring_order draw_ring(const std::vector<cluster_member>& members) {
     for (auto left = static_cast<std::uint64_t>(std::ceil(each.weight * 160)); left > 0; --left)
       // A coarse ring has points that collide, as a fine one also may, only too rarely to be tested.
       points.push_back({hash_of(each.name, left) >> 44U, &each});
-  std::sort(points.begin(), points.end(), [](const point& left, const point& right) { return left.order() < right.order(); });
+  std::sort(points.begin(), points.end(),
+            [](const point& left, const point& right) { return left.order() < right.order(); });
 
   ring_order orders(shard_count);
   for (std::size_t shard = 0; shard < shard_count; ++shard) {

@@ -7,7 +7,8 @@
 
 namespace troupe {
 
-/// The version of everything in a data folder. docs/storage.md describes it.
+/// The version of a data folder, and that of the seal on its records. docs/storage.md describes both.
+constexpr int folder_format = 2;
 constexpr std::uint8_t format_version = 1;
 
 /// Stored bytes are not what was written, or not in a format that this release knows.

@@ -99,9 +99,8 @@ TEST_CASE("a journal record numbers each shard's items in their order, and reads
   write_batch batch;
   for (int index = 0; index < 3000; ++index)
     batch.add(kind_id{1}, fmt::format("u{}", index % 700), std::to_string(index));
-  shard_stamps heads{};
   std::vector<std::uint32_t> origins;
-  journal_record made{batch, heads, origins};
+  journal_record made{batch, [](shard_id shard) { return run_head{shard, epoch{1}, {}, {}, epoch{1}}; }, origins};
   journal_record read{std::string{made.bytes()}};
   REQUIRE(read.items().size() == 3000);
   std::map<shard_id, std::pair<position, int>> last;

@@ -127,8 +127,8 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   node.stop(SIGTERM);
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
-  write_file(node.path("data/FORMAT"), "troupe 2\n");
-  CHECK_CONTAINS(start_another(), "has format 2, and this release reads format 1");
+  write_file(node.path("data/FORMAT"), "troupe 3\n");
+  CHECK_CONTAINS(start_another(), "has format 3, and this release reads format 2");
 }
 
 void replace_in(const std::filesystem::path& file, std::string_view from, std::string_view to) {

@@ -58,8 +58,8 @@ TEST_CASE("--connect wins over the environment, and apply refuses another cluste
   process call{
       {"env", "TROUPE_CONNECT=127.0.0.1:1", TROUPE_BINARY, "call", "ping", "--connect", node.address().text()}};
   CHECK(call.wait() == 0);
-  process by_variable{
-      {"env", "TROUPE_CONNECT=" + node.address().text(), TROUPE_BINARY, "apply", std::string{TROUPE_SOURCE} + "/conf/profiles.yaml"}};
+  process by_variable{{"env", "TROUPE_CONNECT=" + node.address().text(), TROUPE_BINARY, "apply",
+                       std::string{TROUPE_SOURCE} + "/conf/profiles.yaml"}};
   CHECK(by_variable.wait() == 2);
   CHECK_CONTAINS(by_variable.errors(), "describes another cluster");
 }

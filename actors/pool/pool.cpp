@@ -28,11 +28,11 @@ void pool::change(const std::string& terminal_no, member& held, absl::FunctionRe
 
 void pool::follow_catalog(context& host) {
   const definitions& defs = host.defs();
-  if (std::exchange(catalog_version_, defs.version) == defs.version && !host.stopping())
+  if (std::exchange(catalog_version_, defs.version) == defs.version)
     return;
   static const std::set<std::string> none;
   const auto found = defs.terminals_by_agent.find(host.key());
-  const std::set<std::string>& owned = found == defs.terminals_by_agent.end() || host.stopping() ? none : found->second;
+  const std::set<std::string>& owned = found == defs.terminals_by_agent.end() ? none : found->second;
   for (auto at = members_.begin(); at != members_.end();) {
     if (owned.contains(at->first)) {
       ++at;
@@ -42,16 +42,28 @@ void pool::follow_catalog(context& host) {
     at = members_.erase(at);
   }
   for (const std::string& terminal_no : owned)
-    if (members_.try_emplace(terminal_no).second)
-      host.send({terminal_kind_id, terminal_no}, pack_list(terminal_verb::report));
+    members_.try_emplace(terminal_no);
+  next_roll_call_ = instant::min();
   while (members_.empty() && !waiters_.empty())
-    dismiss(waiters_.begin(), host.stopping() ? error{error_code::unavailable, "the node is stopping"}
-                                              : error{error_code::not_found, "the agent's last terminal was removed"});
+    dismiss(waiters_.begin(), error{error_code::not_found, "the agent's last terminal was removed"});
+}
+
+void pool::call_roll(context& host) {
+  // A report is lost if it meets a failover or a move, so whoever is not known to be free is asked again.
+  bool lacks_any = false;
+  for (const auto& [terminal_no, held] : members_) {
+    if (!held.report || !held.report->free)
+      host.send({terminal_kind_id, terminal_no}, pack_list(terminal_verb::report));
+    lacks_any = lacks_any || !held.report;
+  }
+  next_roll_call_ = members_.empty() ? never : host.now().steady + (lacks_any ? 200ms : 1s);
 }
 
 void pool::attend(context& host) {
   follow_catalog(host);
   const instant now = host.now().steady;
+  if (now >= next_roll_call_)
+    call_roll(host);
   while (!offers_.empty() && offers_.begin()->first <= now) {
     const std::string terminal_no = offers_.begin()->second;
     member& held = members_.at(terminal_no);
@@ -62,8 +74,8 @@ void pool::attend(context& host) {
     const auto late = waiters_.find(deadlines_.begin()->second);
     dismiss(late, exhaustion(host, late->second.commands).value_or(shortage(host)));
   }
-  host.wake_at(std::min(offers_.empty() ? never : offers_.begin()->first,
-                        deadlines_.empty() ? never : deadlines_.begin()->first));
+  host.wake_at(std::min({next_roll_call_, offers_.empty() ? never : offers_.begin()->first,
+                         deadlines_.empty() ? never : deadlines_.begin()->first}));
 }
 
 void pool::handle(context& host, value message, reply& done) {
@@ -96,8 +108,7 @@ void pool::enqueue(context& host, value message, reply& done) {
   const instant deadline = host.now().steady + duration_of(message.item(2));
   const std::int64_t commands = message.item(3).integer();
   if (members_.empty())
-    refuse(host.stopping() ? error_code::unavailable : error_code::not_found, "agent {} has no terminals{}",
-           in_quotes(host.key()), host.stopping() ? " while the node stops" : "");
+    refuse(error_code::not_found, "agent {} has no terminals", in_quotes(host.key()));
   if (const auto spent = exhaustion(host, commands))
     return done(*spent);
   if (waiters_.size() >= most_waiters)

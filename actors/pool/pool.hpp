@@ -21,6 +21,7 @@ public:
   void handle(context& host, value message, reply& done) override;
 
   bool resident() const override { return !members_.empty(); }
+  bool can_leave() const override { return true; }
   std::size_t memory() const override;
   std::string inspect(context& host) override;
 
@@ -42,6 +43,7 @@ private:
   };
 
   void follow_catalog(context& host);
+  void call_roll(context& host);
   void change(const std::string& terminal_no, member& held, absl::FunctionRef<void()> edit);
   void take_report(context& host, const terminal_report& report);
   void enqueue(context& host, value message, reply& done);
@@ -55,6 +57,7 @@ private:
   std::set<std::pair<instant, std::string>> offers_;
   std::map<turn, waiter> waiters_;
   std::set<std::pair<instant, turn>> deadlines_;
+  instant next_roll_call_ = never;
   std::uint64_t sequence_ = 0;
   std::uint64_t catalog_version_ = 0;
 };

@@ -101,7 +101,7 @@ void profile::on_stored(context& host, const std::optional<error>& failure) {
 }
 
 void profile::handle(context& host, value message, reply& done) {
-  if (done.unheard() || host.stopping())
+  if (done.unheard())
     return;
   const field request{message.item(1)};
   switch (enum_of<profile_verb>(message.item(0))) {

@@ -10,40 +10,31 @@ namespace {
 using item_type = terminal_record::item_type;
 using entry = std::optional<std::string>;
 
-entry_name entry_of(const field& request) { return {section::terminals, request["terminal_no"].id()}; }
-
-const std::string& existing(const entry& held, const field& request) {
-  if (!held)
-    refuse(error_code::not_found, "there is no terminal {}", in_quotes(request["terminal_no"].id()));
-  return *held;
+/// Has the catalog call `change` with the terminal's entry and the request.
+command_handler editing(bool must_exist, entry (*change)(value before, const field& request)) {
+  return [must_exist, change](front& node, const field& request, reply& done) {
+    const entry_name name{section::terminals, request["terminal_no"].id()};
+    const auto edit = [=, fields = std::string{request.content().packed()}](const entry& held) {
+      if (must_exist && !held)
+        refuse(error_code::not_found, "there is no terminal {}", in_quotes(name.name));
+      if (!must_exist && held)
+        refuse("terminal {} exists already; terminal.update changes it", in_quotes(name.name));
+      return change(held ? value{*held} : value{}, field{value{fields}});
+    };
+    node.edit(name, edit, std::move(done));
+  };
 }
 
-void add(front& node, const field& request, reply& done) {
-  const auto change = [&](const entry& held) -> entry {
-    if (held)
-      refuse("terminal {} exists already; terminal.update changes it", in_quotes(request["terminal_no"].id()));
-    return std::string{request.content().packed()};
-  };
-  node.edit(entry_of(request), change, std::move(done));
+entry merge(value before, const field& request) {
+  collector merged;
+  for (const std::string_view key : {"terminal_no", "agent_id", "host", "password", "limits"})
+    merged.add().put_all(key, request[key] ? request[key].content() : before[key]);
+  return merged.as_map();
 }
 
-void update(front& node, const field& request, reply& done) {
-  const auto change = [&](const entry& held) -> entry {
-    const value before{existing(held, request)};
-    collector merged;
-    for (const std::string_view key : {"terminal_no", "agent_id", "host", "password", "limits"})
-      merged.add().put_all(key, request[key] ? request[key].content() : before[key]);
-    return merged.as_map();
-  };
-  node.edit(entry_of(request), change, std::move(done));
-}
-
-void remove_one(front& node, const field& request, reply& done) {
-  const auto change = [&](const entry& held) -> entry {
-    existing(held, request);
-    return std::nullopt;
-  };
-  node.edit(entry_of(request), change, std::move(done));
+bool is_once_only(value message) {
+  const auto verb = enum_of<terminal_verb>(message.item(0));
+  return verb == terminal_verb::run || verb == terminal_verb::send;
 }
 
 command_handler journal_wish(item_type wish) {
@@ -66,11 +57,17 @@ void list(front& node, const field& request, reply& done) {
   for (const auto& [terminal_no, definition] : defs->terminals)
     if (agent.empty() || definition->agent_id == agent)
       keys.push_back(terminal_no);
-  const auto combine = [&node](const std::vector<std::string>& names, const std::vector<std::string>& answers) {
+  const auto combine = [&node, defs](const std::vector<std::string>& names, const std::vector<std::string>& answers) {
     packer out;
     out.map(1).put("terminals").list(answers.size());
     for (std::size_t index = 0; index < answers.size(); ++index) {
-      const value described{answers[index]};
+      const terminal_definition& known = *defs->terminals.at(names[index]);
+      const std::string packed =
+          !answers[index].empty()
+              ? answers[index]
+              : pack_map("terminal_no", known.terminal_no, "agent_id", known.agent_id, "host", known.host, "state",
+                         "connect_failed", "reason", "no node can run it at the moment");
+      const value described{packed};
       out.map(described.size() + 1);
       for (const auto [key, content] : described.members())
         out.put_all(key, content);
@@ -78,7 +75,7 @@ void list(front& node, const field& request, reply& done) {
     }
     return out.take();
   };
-  gather(node, terminal_kind_id, std::move(keys), pack_list(terminal_verb::describe), combine, std::move(done));
+  gather(node, terminal_kind_id, std::move(keys), pack_list(terminal_verb::describe), combine, std::move(done), true);
 }
 
 command_handler under_lease(terminal_verb verb) {
@@ -122,16 +119,17 @@ kind terminal_kind() {
   return {.id = terminal_kind_id,
           .name = "terminal",
           .make = [] { return std::unique_ptr<entity>{std::make_unique<terminal>()}; },
-          .commands = {{"terminal.add", add},
-                       {"terminal.update", update},
-                       {"terminal.remove", remove_one},
+          .commands = {{"terminal.add", editing(false, merge)},
+                       {"terminal.update", editing(true, merge)},
+                       {"terminal.remove", editing(true, [](value, const field&) { return entry{}; })},
                        {"terminal.login", journal_wish(item_type::login)},
                        {"terminal.logout", journal_wish(item_type::logout)},
                        {"terminal.list", list},
                        {"terminal.send", under_lease(terminal_verb::send)},
                        {"terminal.renew", under_lease(terminal_verb::renew)},
                        {"terminal.release", under_lease(terminal_verb::release)}},
-          .affected = affected};
+          .affected = affected,
+          .is_once_only = is_once_only};
 }
 
 } // namespace troupe

@@ -20,7 +20,7 @@ verdict terminal::apply(context& host, std::string_view item) {
 }
 
 void terminal::attend(context& host) {
-  stopping_ = host.stopping();
+  leave_by_ = host.leave_by();
   follow_catalog(host);
   finish_exchange(host, session_.on_time(host));
   const clocks now = host.now();
@@ -40,7 +40,7 @@ void terminal::attend(context& host) {
   room = ledger_.limits().room(now);
   tell_pool(host, room);
   next = std::min({next, session_.next_time(now.steady), conversation_ ? conversation_->expiry() : never,
-                   store_retry_ > now.steady ? store_retry_ : never});
+                   store_retry_ > now.steady ? store_retry_ : never, leave_by_ > now.steady ? leave_by_ : never});
   // While an exchange is open nothing can use more headroom, and its end brings us here again.
   host.wake_at(session_.in_exchange() || !resident() ? next : std::min(next, room.grows));
 }
@@ -87,8 +87,8 @@ void terminal::end_stale_conversation(instant now) {
     return;
   if (conversation_->link_number() != session_.link_number())
     conversation_->fail_all(session_.reason(), now);
-  if (stopping_ && !conversation_->in_flight())
-    conversation_->fail_all("the node is stopping", now);
+  if (now >= leave_by_ && !conversation_->in_flight())
+    conversation_->fail_all("the terminal had to leave its node", now);
   if (conversation_->expiry() <= now)
     conversation_.reset();
 }
@@ -96,7 +96,7 @@ void terminal::end_stale_conversation(instant now) {
 bool terminal::is_denied() const { return definition_ && record_.denied_revision == definition_->revision; }
 
 bool terminal::is_wanted() const {
-  return definition_ && !stopping_ && record_.logged_out_of != definition_->created && !is_denied();
+  return definition_ && leave_by_ == never && record_.logged_out_of != definition_->created && !is_denied();
 }
 
 void terminal::steer_session(context& host, const headroom& room) {
@@ -112,9 +112,9 @@ void terminal::steer_session(context& host, const headroom& room) {
     if (is_denied())
       return session_.rest(host, terminal_state::login_failed, record_.denial_reason);
     return session_.rest(host, terminal_state::logged_out,
-                         stopping_     ? "the node is stopping"
-                         : definition_ ? "terminal.logout"
-                                       : "not in the catalog");
+                         leave_by_ != never ? "it is leaving this node"
+                         : definition_      ? "terminal.logout"
+                                            : "not in the catalog");
   }
   const intent wanted{definition_->revision, remote_->revision, record_.logins_asked};
   if (std::exchange(opened_for_, wanted) != wanted)
@@ -198,7 +198,8 @@ void terminal::on_link(context& host, const link_event& event) {
 }
 
 bool terminal::resident() const {
-  return (definition_ && !stopping_) || session_.is_linked() || storing_ != storing::nothing || denial_unstored_;
+  return (definition_ && leave_by_ == never) || session_.is_linked() || storing_ != storing::nothing ||
+         denial_unstored_;
 }
 
 std::size_t terminal::memory() const { return sizeof *this + record_.ledger.size(); }

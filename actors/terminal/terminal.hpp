@@ -68,7 +68,7 @@ private:
   bool denial_unstored_ = false;
   bool wants_to_send_ = false;
   bool started_ = false;
-  bool stopping_ = false;
+  instant leave_by_ = never;
 };
 
 } // namespace troupe

@@ -103,7 +103,7 @@ exit_status run_demo() {
   const cluster_file settings =
       read_cluster_text(absl::StrReplaceAll({demo_file.data(), demo_file.size()}, {{"HOST", host.address().text()}}),
                         folder.path() / "demo.yaml");
-  const node running{settings, settings.nodes.front(), all_kinds()};
+  const node running{settings, settings.nodes.front(), all_kinds(), {}};
 
   rpc_client feeder{running.client_address()};
   shoppers crowd;

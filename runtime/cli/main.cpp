@@ -53,10 +53,14 @@ private:
   void add_servers() {
     add("demo", "Try a node and a simulated host, with made-up data", run_demo);
 
-    CLI::App& node = add("node", "Run a node", [this] { return run_node(config_, name_); });
-    node.add_option("--config,FILE", config_,
+    CLI::App& node = add("node", "Run a node", [this] { return run_node(node_); });
+    node.add_option("--config,FILE", node_.file,
                     "The cluster file. Without one: 127.0.0.1:7400, with data in ./troupe-data");
-    node.add_option("--name", name_, "Which of the file's nodes this is");
+    node.add_option("--name", node_.name, "Which of the file's nodes this is");
+    node.add_option("--recover", node_.survivors,
+                    "After losing a majority for good: go on with these nodes only, as A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
 
     add("check", "Validate a cluster file", [this] { return run_check(apply_.file); })
         .add_option("FILE", apply_.file)
@@ -75,7 +79,7 @@ private:
                                  [this] { return run_apply(connection_, apply_); });
     apply.add_option("FILE", apply_.file)->required();
     apply.add_flag("--dry-run", apply_.dry_run, "Only list the changes");
-    apply.add_flag("--delete", apply_.may_delete, "Allow changes that delete data");
+    apply.add_flag("--delete", apply_.may_delete, "Make changes that delete data without asking");
 
     add_client("shell", "Inspect actors and run commands", [this] { return run_shell(connection_, words_); })
         .add_option("-c", words_, "Run this line and leave. It may be given again")
@@ -98,8 +102,7 @@ private:
   connection_options connection_;
   host_options host_;
   apply_options apply_;
-  std::optional<std::string> config_;
-  std::optional<std::string> name_;
+  node_options node_;
   std::string subject_;
   std::string json_;
   std::vector<std::string> words_;

@@ -6,10 +6,14 @@
 #include "runtime/cluster/node.hpp"
 #include "runtime/observe/log.hpp"
 
+#include <iostream>
+
 namespace troupe {
 namespace {
 
 node_settings choose_node(const cluster_file& settings, const std::optional<std::string>& name) {
+  if (!name && settings.nodes.size() > 1)
+    throw bad_usage{"--name is required, because the file lists several nodes"};
   std::vector<std::string_view> names;
   for (const node_settings& each : settings.nodes) {
     if (!name || each.name == *name)
@@ -19,20 +23,55 @@ node_settings choose_node(const cluster_file& settings, const std::optional<std:
   throw bad_usage{"--name: " + unknown("node", name.value_or(""), names)};
 }
 
+/// Returns why the node ended, unless a signal told it to.
+std::optional<control::ending> serve(const cluster_file& settings, const node_settings& self,
+                                     std::vector<std::string> survivors) {
+  std::atomic<std::optional<control::ending>> ended{std::nullopt};
+  const auto on_end = [&](control::ending why) {
+    ended = why;
+    wake_signal_waiter();
+  };
+  const node running{settings, self, all_kinds(), {std::move(survivors), on_end}};
+  log_info(fmt::format("node {} listens on {}, with its data in {}", printable(self.name),
+                       running.client_address().text(), printable(self.data.string())));
+  while (!wait_for_stop_signal())
+    if (ended.load())
+      return ended;
+  log_info("stopping");
+  return std::nullopt;
+}
+
+bool user_agrees(std::string_view question) {
+  if (isatty(STDIN_FILENO) == 0)
+    return false;
+  fmt::print("{} [y/N] ", question);
+  std::fflush(stdout);
+  std::string line;
+  return std::getline(std::cin, line) && (same_ignoring_case(trim(line), "y") || same_ignoring_case(trim(line), "yes"));
+}
+
 } // namespace
 
-exit_status run_node(const std::optional<std::string>& file, const std::optional<std::string>& name) {
+exit_status run_node(const node_options& options) {
   hold_stop_signals();
-  cluster_file settings = file ? load_cluster_file(*file) : cluster_file{};
-  if (!file && name)
-    settings.nodes.front().name = read_argument("--name", [packed = pack(*name)] { return field{value{packed}}.id(); });
-  const node_settings self = choose_node(settings, name);
-  {
-    const node running{std::move(settings), self, all_kinds()};
-    log_info(fmt::format("node {} listens on {}, with its data in {}", printable(self.name),
-                         running.client_address().text(), printable(self.data.string())));
-    wait_for_stop_signal();
-    log_info("stopping");
+  cluster_file settings = options.file ? load_cluster_file(*options.file) : cluster_file{};
+  if (!options.file && options.name)
+    settings.nodes.front().name =
+        read_argument("--name", [packed = pack(*options.name)] { return field{value{packed}}.id(); });
+  const node_settings self = choose_node(settings, options.name);
+  for (std::vector<std::string> survivors = options.survivors;;) {
+    const auto ended = serve(settings, self, std::exchange(survivors, {}));
+    if (ended == control::ending::incapable)
+      return exit_status::failed;
+    if (ended == control::ending::removed)
+      log_info("this node has been removed from the cluster; with an empty data folder it would join again");
+    if (!ended || ended == control::ending::removed)
+      break;
+    if (ended == control::ending::outdated)
+      log_warning(fmt::format(
+          "the data folder is behind what the cluster remembers of this node, which joins again as a new one; "
+          "the old files are in {}",
+          printable(data_folder::set_aside(self.data).string())));
   }
   log_info("stopped");
   return exit_status::done;
@@ -48,6 +87,9 @@ exit_status run_check(const std::string& file) {
     if (part > section::keep)
       summary += fmt::format(", {} {}", name_of(part), count);
   fmt::print("{} is valid: {}\n", printable(file), summary);
+  std::fflush(stdout);
+  for (const std::string& weakness : checked.weaknesses())
+    fmt::print(stderr, "warning: {}\n", weakness);
   return exit_status::done;
 }
 
@@ -70,19 +112,24 @@ exit_status run_apply(const connection_options& connection, const apply_options&
   if (cluster != file.name || !shares_node)
     throw bad_usage{fmt::format("{} describes another cluster than {} at {}: its name or all its nodes differ",
                                 printable(options.file), in_quotes(cluster), connection.address)};
-  const auto apply = [&](bool dry_run) {
+  const auto apply = [&](bool dry_run, bool may_delete) {
     return client.call("cluster.apply",
-                       pack_map("entries", raw{entries.as_list()}, "dry_run", dry_run, "delete", options.may_delete));
+                       pack_map("entries", raw{entries.as_list()}, "dry_run", dry_run, "delete", may_delete));
   };
-  const std::string planned = apply(true);
+  const std::string planned = apply(true, false);
   const value changes = value{planned}["changes"];
   fmt::print("{}", changes.size() == 0 ? "no definition to change\n" : render(changes, calendar{}));
   if (options.dry_run || changes.size() == 0)
     return exit_status::done;
-  for (const value change : changes.items())
-    if (change["deletes_data"].boolean() && !options.may_delete)
+  bool may_delete = options.may_delete;
+  for (const value change : changes.items()) {
+    if (!change["deletes_data"].boolean() || may_delete)
+      continue;
+    may_delete = user_agrees(fmt::format("Changing {} deletes data. Go on?", change["entry"].text()));
+    if (!may_delete)
       refuse(error_code::denied, "changing {} deletes data; add --delete to allow that", change["entry"].text());
-  apply(false);
+  }
+  apply(false, may_delete);
   fmt::print("applied\n");
   return exit_status::done;
 }

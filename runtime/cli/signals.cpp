@@ -1,6 +1,7 @@
 #include "runtime/cli/signals.hpp"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -16,6 +17,7 @@ std::atomic<bool> quitting{false};
 sigset_t stop_set() {
   sigset_t set;
   sigemptyset(&set);
+  sigaddset(&set, SIGURG);
   for (const int number : stop_signals)
     sigaddset(&set, number);
   return set;
@@ -42,11 +44,14 @@ void hold_stop_signals() {
   }
 }
 
-void wait_for_stop_signal() {
+bool wait_for_stop_signal() {
   const sigset_t set = stop_set();
   int number = 0;
   sigwait(&set, &number);
+  return number != SIGURG;
 }
+
+void wake_signal_waiter() { kill(getpid(), SIGURG); }
 
 void let_signals_interrupt() {
   for (const int number : stop_signals)

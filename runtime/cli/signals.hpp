@@ -4,7 +4,9 @@ namespace troupe {
 
 /// Call before any thread starts. SIGINT, SIGTERM and SIGHUP then wait for one of the two below.
 void hold_stop_signals();
-void wait_for_stop_signal();
+/// Returns false if it was woken by `wake_signal_waiter`, which is safe from any thread.
+bool wait_for_stop_signal();
+void wake_signal_waiter();
 /// Lets those signals interrupt this thread's blocking calls, and no more than that.
 void let_signals_interrupt();
 

@@ -21,6 +21,12 @@ struct host_options {
   int per_second = 20;
 };
 
+struct node_options {
+  std::optional<std::string> file;
+  std::optional<std::string> name;
+  std::vector<std::string> survivors;
+};
+
 struct apply_options {
   std::string file;
   bool dry_run = false;
@@ -28,7 +34,7 @@ struct apply_options {
 };
 
 /// Each may throw a refusal. `bad_usage` says that it is the fault of an argument or a file.
-exit_status run_node(const std::optional<std::string>& file, const std::optional<std::string>& name);
+exit_status run_node(const node_options& options);
 exit_status run_check(const std::string& file);
 exit_status run_host(const host_options& options);
 exit_status run_demo();

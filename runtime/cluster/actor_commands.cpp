@@ -1,5 +1,6 @@
 #include "runtime/cluster/actor_commands.hpp"
 
+#include "runtime/cluster/cluster_commands.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 
 #include <fnmatch.h>
@@ -17,18 +18,23 @@ kind_id read_kind(const surroundings& around, const field& given) {
   return around.kinds[given.choice("kind", names)].id;
 }
 
+std::size_t limit_of(const field& request) {
+  return static_cast<std::size_t>(request["limit"] ? request["limit"].whole(0, 10'000) : 100);
+}
+
 /// One `actor.list`, which every supervisor adds to, a shard at a time.
 class listing {
 public:
   listing(front& node, const shard_host& shards, const field& request)
       : node_{node}, around_{shards.around()}, working_{shards.supervisors().size()},
         kind_{request["kind"] ? std::optional{read_kind(around_, request["kind"])} : std::nullopt},
-        match_{request["match"] ? request["match"].id() : ""},
-        limit_{static_cast<std::size_t>(request["limit"] ? request["limit"].whole(0, 10'000) : 100)},
+        match_{request["match"] ? request["match"].id() : ""}, limit_{limit_of(request)},
         with_sleepers_{request["asleep"] && request["asleep"].boolean()},
         busiest_first_{request["busiest"] && request["busiest"].boolean()} {}
 
   void add_shard(roster& actors, shard_id shard) {
+    if (!actors.serves(shard))
+      return;
     const instant now = read_clocks().steady;
     std::vector<entry> found;
     for (const auto& held : actors.slots_of(shard))
@@ -78,10 +84,15 @@ private:
     return (!kind_ || name.kind == *kind_) && (match_.empty() || fnmatch(match_.c_str(), name.key.c_str(), 0) == 0);
   }
 
+  std::pair<std::string_view, std::string_view> order_of(const address& name) const {
+    return {around_.kind_of(name.kind).name, name.key};
+  }
+
   void keep_best() {
     const auto end = entries_.begin() + static_cast<std::ptrdiff_t>(std::min(limit_, entries_.size()));
     std::partial_sort(entries_.begin(), end, entries_.end(), [&](const entry& left, const entry& right) {
-      return busiest_first_ && left.rate != right.rate ? left.rate > right.rate : left.name < right.name;
+      return busiest_first_ && left.rate != right.rate ? left.rate > right.rate
+                                                       : order_of(left.name) < order_of(right.name);
     });
     entries_.erase(end, entries_.end());
   }
@@ -115,6 +126,8 @@ void list(shard_host& shards, front& node, const field& request, reply& done) {
 /// Wakes the actor, and gives its slot and its state.
 result<std::pair<const slot*, std::string>> examine(const surroundings& around, roster& actors, const address& name) {
   std::string state;
+  if (!actors.serves(shard_of(name.key)))
+    return not_now("its shard has no owner that is ready");
   if (const auto failure = actors.run(name, [&](entity& logic, context& host) { state = logic.inspect(host); }))
     return error{error_code::unavailable, fmt::format("{} failed: {}", around.describe(name), *failure)};
   const slot* held = actors.find(name);
@@ -132,8 +145,8 @@ answer inspect(shard_host& shards, front& node, roster& actors, const address& n
   const slot& held = *found->first;
   return pack_map("kind", shards.around().kind_of(name.kind).name, "key", name.key, "node", node.owner_of(name.key),
                   "shard", held.shard(), "status", was_awake ? "awake" : "asleep", "actor_id", held.actor.id(),
-                  "mailbox", shards.supervisor_of(name.key).backlog_of(name), "restarts", held.restarts, "memory",
-                  held.memory, "position", held.place.at, "unsaved", held.unsaved, "last_snapshot",
+                  "mailbox", shards.supervisor_of(shard_of(name.key)).backlog_of(name), "restarts", held.restarts,
+                  "memory", held.memory, "position", held.place.at, "unsaved", held.unsaved, "last_snapshot",
                   held.saved_at == dawn ? std::nullopt : std::optional{held.saved_at}, "state", raw{found->second});
 }
 
@@ -152,15 +165,49 @@ answer kill(shard_host& shards, front& /*node*/, roster& actors, const address& 
 command_handler on_its_supervisor(shard_host& shards, answer (*work)(shard_host&, front&, roster&, const address&)) {
   return [&shards, work](front& node, const field& request, reply& done) {
     const address name{read_kind(shards.around(), request["kind"]), request["key"].id()};
-    shards.supervisor_of(name.key).post([&shards, &node, work, name, done = std::move(done)](roster& actors) mutable {
-      done(work(shards, node, actors, name));
-    });
+    shards.supervisor_of(shard_of(name.key))
+        .post([&shards, &node, work, name, done = std::move(done)](roster& actors) mutable {
+          done(work(shards, node, actors, name));
+        });
   };
+}
+
+std::string merge_listings(const std::map<std::string, std::string>& listings, value request) {
+  std::vector<value> rows;
+  std::uint64_t total = 0;
+  for (const auto& [name, listed] : listings) {
+    total += value{listed}["total"].natural();
+    for (const value row : value{listed}["actors"].items())
+      rows.push_back(row);
+  }
+  const auto order = [&](value row) {
+    return std::tuple{request["busiest"].boolean() ? -row["rate"].number() : 0, row["kind"].text(), row["key"].text()};
+  };
+  std::sort(rows.begin(), rows.end(), [&](value left, value right) { return order(left) < order(right); });
+  rows.resize(std::min(rows.size(), limit_of(field{request})));
+  return pack_map("total", total, "actors", rows);
 }
 
 } // namespace
 
-command_handlers actor_commands(shard_host& shards) {
+command_handlers actor_commands(running_member& member) {
+  const auto at_owner = [&member](std::string_view method) -> command_handler {
+    return [&member, method](front&, const field& request, reply& done) {
+      const node_id owner = (*member.view()->state)[shard_of(request["key"].id())].owner();
+      member.requests().call(owner, pack_list(method, request.content()), std::move(done));
+    };
+  };
+  const auto list_all = [&member](front& node, const field& request, reply& done) {
+    const listing checked{node, member.shards(), request};
+    ask_every_node(member, pack_list("actor.list", request.content()),
+                   [fields = std::string{request.content().packed()}, done = std::move(done)](
+                       const auto& listings) mutable { done(merge_listings(listings, value{fields})); });
+  };
+  return {
+      {"actor.list", list_all}, {"actor.inspect", at_owner("actor.inspect")}, {"actor.kill", at_owner("actor.kill")}};
+}
+
+command_handlers local_actor_commands(shard_host& shards) {
   return {
       {"actor.list", [&shards](front& node, const field& request, reply& done) { list(shards, node, request, done); }},
       {"actor.inspect", on_its_supervisor(shards, inspect)},

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "runtime/shard/shard_host.hpp"
+#include "runtime/cluster/running_member.hpp"
 
 namespace troupe {
 
 /// `actor.list`, `actor.inspect` and `actor.kill`, which work for every kind.
-command_handlers actor_commands(shard_host& shards);
+command_handlers actor_commands(running_member& member);
+/// What those ask of the nodes that have the actors.
+command_handlers local_actor_commands(shard_host& shards);
 
 struct actor_totals {
   std::size_t awake = 0;

@@ -1,47 +1,42 @@
 #pragma once
 
 #include "actors/entity.hpp"
-#include "runtime/store/database.hpp"
+#include "schemas/cluster_state.hpp"
 
 namespace troupe {
 
-using catalog_entries = std::map<entry_name, catalog_entry>;
-
-/// The cluster's definitions, as stored. Each change is checked as a whole, and synced before it
-/// takes effect. For one thread at a time. Every change throws a refusal if it is not made.
+/// The catalog of one state of the cluster, read and checked, and the changes that could be made to it.
 class catalog {
 public:
-  struct change {
-    entry_name name;
-    std::optional<catalog_entry> entry; ///< Nothing for a removal.
-    std::string_view verb;
-    bool deletes_data = false;
-  };
-
-  /// Throws `damage`.
-  explicit catalog(database& store);
-
-  const std::shared_ptr<const definitions>& defs() const { return defs_; }
-
-  /// Takes what differs between this file and the one that the node last started with, except
-  /// for what would delete data. Returns a warning for each entry that it left.
-  std::vector<std::string> start_with(const catalog_entries& file);
-  /// What `apply` would do to make the definitions those of the file.
-  std::vector<change> compare(const catalog_entries& file) const;
-  void apply(const std::vector<change>& changes) { commit(changes, {}); }
-  void edit_terminal(const entry_name& name, const front::editor& editor);
-
-private:
+  /// An entry of nothing removes it.
+  using changes = std::map<entry_name, std::optional<catalog_entry>>;
   using file_hashes = std::map<entry_name, std::uint64_t>;
 
-  change change_to(const entry_name& name, std::shared_ptr<const std::string> packed) const;
-  definitions read_all(const catalog_entries& entries) const;
-  void commit(const std::vector<change>& changes, const std::optional<file_hashes>& seen);
-  void store(const std::vector<change>& changes, const std::optional<file_hashes>& seen, definitions next);
+  /// An empty one.
+  catalog();
+  /// Definitions that have not changed since `before` keep their addresses. Throws a refusal.
+  catalog(const cluster_state& state, const catalog& before);
 
-  database& store_;
-  catalog_entries entries_;
-  file_hashes last_file_;
+  const std::shared_ptr<const definitions>& defs() const { return defs_; }
+  bool is_of(const cluster_state& state) const { return defs_->version == state.catalog_version; }
+
+  /// What would make the definitions those of the file.
+  changes compare(const catalog_entries& file) const;
+  /// Those of them in which the file differs from the one that the node last started with, but for
+  /// any that would delete data. `seen` becomes what to remember of this file.
+  changes start_with(const catalog_entries& file, file_hashes& seen, std::vector<std::string>& left_alone) const;
+  changes edit_terminal(const entry_name& name, const front::editor& editor) const;
+
+  /// Throws a refusal if the definitions would not be valid together.
+  void check(const changes& planned) const;
+  bool deletes_data(const entry_name& name, const std::optional<catalog_entry>& entry) const;
+  std::string_view verb_for(const entry_name& name, const std::optional<catalog_entry>& entry) const;
+
+private:
+  catalog_entry revise(const entry_name& name, std::shared_ptr<const std::string> packed) const;
+  definitions with(const changes& made) const;
+
+  std::shared_ptr<const catalog_entries> entries_;
   std::shared_ptr<const definitions> defs_;
 };
 

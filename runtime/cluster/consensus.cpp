@@ -39,7 +39,8 @@ std::string encode(const std::vector<consensus::server>& servers) {
   raft_configuration list;
   raft_configuration_init(&list);
   for (const auto& [id, votes] : servers)
-    check(raft_configuration_add(&list, static_cast<raft_id>(id), address_of(id).c_str(), votes ? RAFT_VOTER : RAFT_STANDBY));
+    check(raft_configuration_add(&list, static_cast<raft_id>(id), address_of(id).c_str(),
+                                 votes ? RAFT_VOTER : RAFT_STANDBY));
   raft_buffer buffer{};
   check(raft_configuration_encode(&list, &buffer));
   std::string bytes = text_of(buffer);
@@ -59,8 +60,8 @@ raft_configuration decode(std::string_view bytes) {
 } // namespace
 
 consensus::snapshot consensus::read_snapshot(value packed) {
-  return {packed.item(0).natural(), packed.item(1).natural(), packed.item(2).natural(), std::string{packed.item(3).text()},
-          std::string{packed.item(4).text()}};
+  return {packed.item(0).natural(), packed.item(1).natural(), packed.item(2).natural(),
+          std::string{packed.item(3).text()}, std::string{packed.item(4).text()}};
 }
 
 std::string consensus::pack_snapshot(const snapshot& taken) {
@@ -85,7 +86,8 @@ std::vector<consensus::decision> consensus::read_all(const stored_values& stored
     return {};
   snapshot first = read_snapshot(value{found->second});
   std::vector<decision> all{{first.index, std::move(first.state), true}};
-  for (auto at = stored.upper_bound(entry_key(first.index)); at != stored.end() && at->first.starts_with(entry_prefix); ++at)
+  for (auto at = stored.upper_bound(entry_key(first.index)); at != stored.end() && at->first.starts_with(entry_prefix);
+       ++at)
     if (const value held{at->second}; held.item(1).integer() == RAFT_COMMAND)
       all.push_back({detail::big_endian<std::uint64_t>(&at->first[2]), std::string{held.item(2).text()}});
   return all;
@@ -225,18 +227,23 @@ void consensus::queue(const raft_message& message) {
 void consensus::receive(node_id from, value message, instant now) {
   now_ = now;
   const std::string address = address_of(from);
-  raft_message received{static_cast<raft_message_type>(message.item(0).integer()), static_cast<raft_id>(from), address.c_str(), {}};
+  raft_message received{
+      static_cast<raft_message_type>(message.item(0).integer()), static_cast<raft_id>(from), address.c_str(), {}};
   const value fields = message.item(1);
   const auto number = [&](std::size_t index) { return fields.item(index).natural(); };
   switch (received.type) {
   case RAFT_APPEND_ENTRIES: return receive_entries(received, fields);
   case RAFT_INSTALL_SNAPSHOT: return receive_snapshot(received, fields);
-  case RAFT_APPEND_ENTRIES_RESULT: received.append_entries_result = {message_version, number(0), number(1), number(2), 0, 0}; break;
+  case RAFT_APPEND_ENTRIES_RESULT:
+    received.append_entries_result = {message_version, number(0), number(1), number(2), 0, 0};
+    break;
   case RAFT_REQUEST_VOTE:
-    received.request_vote = {message_version, number(0), received.server_id, number(1), number(2), false, fields.item(3).boolean()};
+    received.request_vote = {message_version, number(0), received.server_id,      number(1),
+                             number(2),       false,     fields.item(3).boolean()};
     break;
   case RAFT_REQUEST_VOTE_RESULT:
-    received.request_vote_result = {message_version, number(0), fields.item(1).boolean(), fields.item(2).boolean(), 0, 0};
+    received.request_vote_result = {message_version,          number(0), fields.item(1).boolean(),
+                                    fields.item(2).boolean(), 0,         0};
     break;
   default: return;
   }
@@ -251,7 +258,13 @@ void consensus::step_message(raft_message& message) {
 
 void consensus::receive_entries(raft_message& message, value fields) {
   raft_append_entries& sent = message.append_entries;
-  sent = {0, fields.item(0).natural(), fields.item(1).natural(), fields.item(2).natural(), fields.item(3).natural(), nullptr, 0};
+  sent = {0,
+          fields.item(0).natural(),
+          fields.item(1).natural(),
+          fields.item(2).natural(),
+          fields.item(3).natural(),
+          nullptr,
+          0};
   // The library files a change of servers under the index of the first entry in its message, and
   // must have heard that the change before it is committed. So each entry goes in by itself, after
   // a message with none.
@@ -260,8 +273,8 @@ void consensus::receive_entries(raft_message& message, value fields) {
     if (sent.prev_log_index > applied_.index &&
         !(log_.contains(sent.prev_log_index) && log_.at(sent.prev_log_index).term == sent.prev_log_term))
       return;
-    raft_entry next{each.item(0).natural(), static_cast<raft_entry_type>(each.item(1).integer()), buffer_of(each.item(2).text()),
-                    raft_malloc(1)};
+    raft_entry next{each.item(0).natural(), static_cast<raft_entry_type>(each.item(1).integer()),
+                    buffer_of(each.item(2).text()), raft_malloc(1)};
     sent.entries = &next;
     sent.n_entries = 1;
     step_message(message);
@@ -272,7 +285,8 @@ void consensus::receive_entries(raft_message& message, value fields) {
 
 void consensus::receive_snapshot(raft_message& message, value fields) {
   snapshot sent = read_snapshot(fields.item(1));
-  message.install_snapshot = {0, fields.item(0).natural(), sent.index, sent.term, decode(sent.servers), sent.servers_index, {nullptr, 0}};
+  message.install_snapshot = {
+      0, fields.item(0).natural(), sent.index, sent.term, decode(sent.servers), sent.servers_index, {nullptr, 0}};
   const std::uint64_t had = raft_->trail.snapshot.index;
   step_message(message);
   if (raft_->trail.snapshot.index == had)
@@ -298,7 +312,8 @@ void consensus::tick(instant now) {
 void consensus::append(int type, std::string bytes) {
   if (leader() != self_)
     return;
-  raft_entry added{raft_current_term(raft_.get()), static_cast<raft_entry_type>(type), buffer_of(bytes), raft_malloc(1)};
+  raft_entry added{raft_current_term(raft_.get()), static_cast<raft_entry_type>(type), buffer_of(bytes),
+                   raft_malloc(1)};
   raft_event event{.type = RAFT_SUBMIT};
   event.submit = {&added, 1};
   step(event);
@@ -318,7 +333,8 @@ void consensus::compact(std::string state) {
   snapshot_.state = std::move(state);
   writes[snapshot_key] = pack_snapshot(snapshot_);
   raft_event event{.type = RAFT_SNAPSHOT};
-  event.snapshot = {{snapshot_.index, snapshot_.term, decode(snapshot_.servers), snapshot_.servers_index}, trailing_entries};
+  event.snapshot = {{snapshot_.index, snapshot_.term, decode(snapshot_.servers), snapshot_.servers_index},
+                    trailing_entries};
   step(event);
   erase_entries(0, snapshot_.index + 1 - std::min<std::uint64_t>(snapshot_.index, trailing_entries));
 }

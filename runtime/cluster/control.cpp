@@ -11,7 +11,8 @@ constexpr std::size_t longest_log = 256;
 
 identity next_start(const stored_values& stored, control::world& outside) {
   const auto found = stored.find(identity_key);
-  identity self = found != stored.end() ? identity::read(value{found->second}) : identity{node_id{(outside.random() >> 1U) | 1U}};
+  identity self =
+      found != stored.end() ? identity::read(value{found->second}) : identity{node_id{(outside.random() >> 1U) | 1U}};
   if (std::exchange(self.is_recorded, false))
     self.boot = {self.boot.count + 1, outside.random()};
   return self;
@@ -21,7 +22,8 @@ identity next_start(const stored_values& stored, control::world& outside) {
 
 control::control(world& outside, settings given, stored_values stored)
     : world_{outside}, settings_{std::move(given)}, stored_{std::move(stored)}, identity_{next_start(stored_, outside)},
-      watch_{identity_.id, stored_[shuns_key], outside.now()}, steward_{settings_.replace_after}, last_request_{outside.random() >> 1U} {
+      watch_{identity_.id, stored_[shuns_key], outside.now()}, steward_{settings_.replace_after},
+      last_request_{outside.random() >> 1U} {
   if (!settings_.survivors.empty())
     recover();
   else if (identity_.cluster != 0)
@@ -54,8 +56,9 @@ void control::post_or_relay(node_id to, verb action, std::string_view body) {
     for (const auto& [name, last] : greetings_)
       if (const heartbeat* beat = watch_.last_beat(last.sender.id, now);
           beat != nullptr && has(beat->hears, to) && has(beat->hears, identity_.id))
-        return post(name, verb::relay,
-                    pack_list(name_of(to), settings_.self.name, raw{pack_list(action, raw{identity_.packed()}, raw{body})}));
+        return post(
+            name, verb::relay,
+            pack_list(name_of(to), settings_.self.name, raw{pack_list(action, raw{identity_.packed()}, raw{body})}));
   post(name_of(to), action, body);
 }
 
@@ -87,7 +90,8 @@ void control::handle(const identity& sender, verb action, value body) {
     break;
   case verb::answer:
     // Times from before a restart of the machine mean nothing.
-    if (body.item(1).natural() == identity_.boot.nonce && identity_.is_recorded && instant{instant::duration{body.item(0).integer()}} <= now)
+    if (body.item(1).natural() == identity_.boot.nonce && identity_.is_recorded &&
+        instant{instant::duration{body.item(0).integer()}} <= now)
       watch_.take_answer(sender.id, instant{instant::duration{body.item(0).integer()}});
     break;
   case verb::raft: raft_->receive(sender.id, body, now); break;
@@ -130,10 +134,11 @@ void control::request(planner plan, completion done) {
 bool control::advance(std::uint64_t request_id, pending& asked) {
   const instant now = world_.now();
   if (asked.applied_at) {
-    const bool is_everywhere = std::all_of(state_->members.begin(), state_->members.end(), [&](const cluster_member& each) {
-      const heartbeat* last = watch_.last_beat(each.id, now);
-      return last == nullptr || last->applied >= *asked.applied_at;
-    });
+    const bool is_everywhere =
+        std::all_of(state_->members.begin(), state_->members.end(), [&](const cluster_member& each) {
+          const heartbeat* last = watch_.last_beat(each.id, now);
+          return last == nullptr || last->applied >= *asked.applied_at;
+        });
     return published_ && published_->index >= *asked.applied_at && (is_everywhere || now >= asked.deadline);
   }
   const bool can_try = published_ && now < watch_.lease_end() && raft_->leader() != node_id{};

@@ -14,6 +14,7 @@ public:
   enum class ending : std::uint8_t {
     removed,   ///< By `cluster.remove`.
     outdated,  ///< The folder is behind what the cluster remembers of it, or has been replaced.
+    incapable, ///< The node cannot use the cluster's definitions.
     recovered, ///< The cluster has started a new log, which the node must start again to follow.
   };
 
@@ -40,8 +41,8 @@ public:
     std::vector<node_description> founders; ///< Itself too.
     std::size_t copies;
     duration replace_after;
-    std::size_t new_copies = 0; ///< If not 0, what the cluster's `copies` becomes.
-    cluster_state first_state = {}; ///< If it founds the cluster. Only the catalog is used.
+    std::size_t new_copies = 0;              ///< If not 0, what the cluster's `copies` becomes.
+    cluster_state first_state = {};          ///< If it founds the cluster. Only the catalog is used.
     std::vector<std::string> survivors = {}; ///< If not empty, the cluster goes on with these alone.
   };
 
@@ -59,6 +60,8 @@ public:
   /// Plans again until an operation takes effect, and answers once every member that is up has applied it.
   void request(planner plan, completion done);
   void set_flag(member_flag which, bool on) { own_flags_[which] = on; }
+  /// Ends it, because its folder was `removed` from the cluster, or else is out of date.
+  void disown(bool removed);
   /// Syncs what the calls above have changed, and only then lets anyone know of it.
   void flush();
 
@@ -91,7 +94,6 @@ private:
   void remember_identity();
   void start_raft();
   void restart_log(const cluster_state* first);
-  void disown(bool removed);
   void note_own_record();
   void found_if_due();
   void recover();

@@ -7,8 +7,11 @@ namespace troupe {
 /// Who a data folder is. Every message between nodes' controls starts with it.
 struct identity {
   static identity read(value packed) {
-    return {enum_of<node_id>(packed.item(0)), packed.item(1).natural(), packed.item(2).natural(),
-            {packed.item(3).natural(), packed.item(4).natural()}, packed.item(5).boolean()};
+    return {enum_of<node_id>(packed.item(0)),
+            packed.item(1).natural(),
+            packed.item(2).natural(),
+            {packed.item(3).natural(), packed.item(4).natural()},
+            packed.item(5).boolean()};
   }
   std::string packed() const { return pack_list(id, cluster, generation, boot.count, boot.nonce, is_recorded); }
 

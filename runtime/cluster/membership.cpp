@@ -30,7 +30,8 @@ void control::found_if_due() {
   first.index = 1;
   first.copies = settings_.copies;
   for (const node_description& each : settings_.founders)
-    first.members.push_back({each, each.name == settings_.self.name ? identity_.id : greetings_.at(each.name).sender.id, {}, 1});
+    first.members.push_back(
+        {each, each.name == settings_.self.name ? identity_.id : greetings_.at(each.name).sender.id, {}, 1});
   first.rearrange();
   for (std::size_t shard = 0; shard < shard_count; ++shard)
     first.set_copies(shard_at(shard), first.targets(shard_at(shard)));
@@ -70,7 +71,8 @@ void control::recover() {
       refuse("{}", unknown("node", name, names));
 
   const auto is_lost = [&](const cluster_member& each) {
-    return each.id != identity_.id && std::find(settings_.survivors.begin(), settings_.survivors.end(), each.name) == settings_.survivors.end();
+    return each.id != identity_.id &&
+           std::find(settings_.survivors.begin(), settings_.survivors.end(), each.name) == settings_.survivors.end();
   };
   for (cluster_member& each : next.members) {
     each.flags = 0;

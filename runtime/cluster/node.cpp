@@ -1,7 +1,9 @@
 #include "runtime/cluster/node.hpp"
 
 #include "runtime/cluster/actor_commands.hpp"
+#include "runtime/cluster/cluster_commands.hpp"
 #include "runtime/cluster/help.hpp"
+#include "schemas/operations.hpp"
 
 namespace troupe {
 namespace {
@@ -15,138 +17,147 @@ bool continues_work(const command_spec& command) {
                      [](const field_spec& each) { return each.name == "lease"; });
 }
 
+bool needs_cluster(const command_spec& command) {
+  return command.needs != permission::open && command.name != "cluster.status";
+}
+
+void wait_while(duration patience, const std::function<bool()>& condition) {
+  for (const instant deadline = read_clocks().steady + patience; condition() && read_clocks().steady < deadline;)
+    std::this_thread::sleep_for(2ms);
+}
+
+void run_handler(const command_handler& handler, front& node, const std::string& fields, reply& done) {
+  try {
+    handler(node, field{value{fields}}, done);
+  } catch (const refusal& problem) {
+    done(problem.reason());
+  }
+}
+
 } // namespace
 
-node::node(cluster_file settings, node_settings self, std::vector<kind> kinds)
-    : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)}, data_{self_.data},
-      catalog_{data_.catalog()}, defs_{load_file()},
+node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given)
+    : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)},
       server_{
           [this](const command_spec& command, const field& request, reply& done) { dispatch(command, request, done); },
           [this](std::function<void()> work) { network_.run_aside(std::move(work)); }},
       network_{std::max(std::thread::hardware_concurrency() / 4, 1U)},
-      shards_{settings_, kinds_, data_, network_, problems_, defs_} {
+      member_{settings_,
+              self_,
+              kinds_,
+              network_,
+              problems_,
+              {std::move(given.survivors),
+               [this](std::string_view question, reply done) { answer_call(question, std::move(done)); },
+               std::move(given.on_end)}} {
   add_commands();
-  const std::lock_guard lock{catalog_mutex_};
-  client_address_ = network_.listen(self_.client, [this] { return server_.make_connection(); });
-  shards_.redefine({}, defs_);
+  try {
+    client_address_ = network_.listen(self_.client, [this] { return server_.make_connection(); });
+    member_.start();
+  } catch (const refusal&) {
+    network_.stop();
+    throw;
+  }
+  network_.every(timing::tick, [this] {
+    member_.tick();
+    release_early_commands();
+  });
+  // A node on its own has nobody to wait for, and is ready by the time that it says that it listens.
+  wait_while(stop_patience,
+             [&] { return settings_.nodes.size() == 1 && member_.view()->state->members.size() < 2 && !is_joined_; });
 }
 
 node::~node() {
+  member_.hand_over();
   stopping_ = true;
-  for (const instant deadline = now().steady + stop_patience; server_.open_requests() > 0 && now().steady < deadline;)
-    std::this_thread::sleep_for(5ms);
-  shards_.wind_down(stop_patience);
-  shards_.stop();
+  wait_while(stop_patience, [&] { return server_.open_requests() > 0; });
+  member_.shards().wind_down(stop_patience);
+  member_.stop();
   network_.stop();
-}
-
-std::shared_ptr<const definitions> node::load_file() {
-  if (settings_.entries)
-    for (const std::string& left : catalog_.start_with(*std::exchange(settings_.entries, std::nullopt)))
-      problems_.add(left);
-  else
-    catalog_.apply({});
-  return catalog_.defs();
 }
 
 void node::add_commands() {
   const auto at_once = [](auto work) {
     return [work](front&, const field& request, reply& done) { done(work(request)); };
   };
-  command_handlers all{
-      {"ping", at_once([](const field&) { return pack("pong"); })},
-      {"help", at_once(describe_commands)},
-      {"auth", at_once([](const field&) { return pack_map("service", "anonymous"); })},
-      {"cluster.status", [this](front&, const field&, reply& done) { report_status(done); }},
-      {"cluster.locate", at_once([this](const field& request) { return locate(request); })},
-      {"cluster.apply", at_once([this](const field& request) { return apply(request); })},
-  };
-  all.merge(actor_commands(shards_));
+  command_handlers all{{"ping", at_once([](const field&) { return pack("pong"); })},
+                       {"help", at_once(describe_commands)},
+                       {"auth", at_once([](const field&) { return pack_map("service", "anonymous"); })}};
+  all.merge(cluster_commands(member_, settings_, self_, problems_));
+  all.merge(actor_commands(member_));
   for (const kind& each : kinds_)
     all.insert(each.commands.begin(), each.commands.end());
   for (const command_spec& command : all_commands())
     handlers_.push_back(all.at(command.name));
+  local_handlers_ = local_actor_commands(member_.shards());
+  local_handlers_[figures_question] = [this](front&, const field&, reply& done) { report_figures(std::move(done)); };
 }
 
 void node::dispatch(const command_spec& command, const field& request, reply& done) {
   if (stopping_ && !continues_work(command))
     refuse(error_code::unavailable, "the node is stopping");
+  if (!is_joined_ && needs_cluster(command)) {
+    const std::lock_guard lock{early_mutex_};
+    early_.push_back({&command, std::string{request.content().packed()}, std::move(done), now().steady + timing::hold});
+    return;
+  }
   handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, request, done);
 }
 
-std::shared_ptr<const definitions> node::defs() const {
-  const std::lock_guard lock{defs_mutex_};
-  return defs_;
+void node::release_early_commands() {
+  const bool is_joined = member_.view()->is_joined;
+  std::unique_lock lock{early_mutex_};
+  const auto waiting = std::find_if(early_.begin(), early_.end(), [&](const early_command& each) {
+    return !is_joined && each.deadline > now().steady;
+  });
+  std::vector<early_command> due{std::move_iterator{early_.begin()}, std::move_iterator{waiting}};
+  early_.erase(early_.begin(), waiting);
+  lock.unlock();
+  is_joined_ = is_joined;
+  for (early_command& each : due)
+    if (is_joined)
+      run_handler(handlers_[static_cast<std::size_t>(each.command - all_commands().data())], *this, each.fields,
+                  each.done);
+    else
+      each.done(
+          error{error_code::unavailable, trouble_of(member_).value_or("this node has not joined its cluster yet")});
+}
+
+std::string node::owner_of(std::string_view key) const {
+  const auto known = member_.view();
+  return known->state->name_of((*known->state)[shard_of(key)].owner());
 }
 
 void node::ask(address to, std::string message, reply done) {
-  shards_.ask(std::move(to), std::move(message), std::move(done));
+  const auto is_once_only = member_.shards().around().kind_of(to.kind).is_once_only;
+  const bool is_repeatable = is_once_only == nullptr || !is_once_only(value{message});
+  member_.requests().ask(std::move(to), std::move(message), is_repeatable, std::move(done));
 }
 
-void node::publish() {
-  shards_.redefine(*defs(), catalog_.defs());
-  const std::lock_guard lock{defs_mutex_};
-  defs_ = catalog_.defs();
+void node::edit(const entry_name& name, editor change, reply done) {
+  const auto plan = [name, change = std::move(change)](const cluster_view& current) {
+    const catalog::changes planned = current.definitions.edit_terminal(name, change);
+    current.definitions.check(planned);
+    return operations::define(*current.state, planned);
+  };
+  change_and_answer(member_, plan, std::move(done));
 }
 
-void node::edit(const entry_name& name, const editor& change, reply done) {
-  try {
-    const std::lock_guard lock{catalog_mutex_};
-    catalog_.edit_terminal(name, change);
-    publish();
-  } catch (const refusal& problem) {
-    done(problem.reason());
-  }
-  done.acknowledge();
+void node::answer_call(std::string_view question, reply done) {
+  const auto handler = local_handlers_.find(value{question}.item(0).text());
+  if (handler != local_handlers_.end())
+    run_handler(handler->second, *this, std::string{value{question}.item(1).packed()}, done);
 }
 
-std::string node::apply(const field& request) {
-  catalog_entries file;
-  for (const field& entry : request["entries"].items()) {
-    const std::vector<field> parts = entry.items();
-    if (parts.size() != 3)
-      entry.fail("expected [section, name, content]");
-    const auto part = static_cast<section>(parts[0].choice("section", section_names));
-    file[{part, part > section::keep ? parts[1].id() : ""}] = {
-        std::make_shared<const std::string>(parts[2].content().packed())};
-  }
-  const auto is_set = [&](std::string_view key) { return request[key] && request[key].boolean(); };
-  const std::lock_guard lock{catalog_mutex_};
-  const std::vector<catalog::change> changes = catalog_.compare(file);
-  collector listed;
-  for (const catalog::change& each : changes) {
-    listed.add().put_map("entry", each.name.text(), "change", each.verb, "deletes_data", each.deletes_data);
-    if (each.deletes_data && !is_set("delete") && !is_set("dry_run"))
-      refuse(error_code::denied, "changing {} deletes data, which needs `delete: true`", each.name.text());
-  }
-  if (!is_set("dry_run")) {
-    catalog_.apply(changes);
-    publish();
-  }
-  return pack_map("changes", raw{listed.as_list()});
-}
-
-std::string node::locate(const field& request) const {
-  std::vector<std::string> keys;
-  for (const std::string_view name : {"user", "terminal_no", "agent_id"})
-    if (request[name])
-      keys.push_back(request[name].id());
-  if (keys.size() != 1)
-    refuse("give exactly one of user, terminal_no and agent_id");
-  return pack_map("shard", shard_of(keys[0]), "epoch", 1, "owner", self_.name, "copies", std::vector{self_.name});
-}
-
-void node::report_status(reply& done) {
-  count_actors(shards_, [this, done = std::move(done)](const actor_totals& totals) mutable {
-    const auto trouble = data_.journal().trouble() ? data_.journal().trouble() : data_.snapshots().trouble();
-    const std::string self =
-        pack_map("name", self_.name, "state", "up", "shards", shard_count, "client", client_address_.text(), "version",
-                 TROUPE_VERSION, "uptime", std::chrono::floor<duration>(now().steady - started_), "connections",
-                 server_.connections(), "actors", totals.awake, "memory", totals.memory, "memory_budget",
-                 settings_.memory, "journal_tail", shards_.tail_bytes(), "disk",
-                 data_.journal().file_bytes() + data_.snapshots().file_bytes(), "trouble", trouble);
-    done(pack_map("name", settings_.name, "ready", true, "moves", 0, "timezone", defs()->zone.name(), "nodes",
-                  raw{pack_list(raw{self})}, "warnings", raw{problems_.packed()}));
+void node::report_figures(reply done) {
+  count_actors(member_.shards(), [this, done = std::move(done)](const actor_totals& totals) mutable {
+    const replicator::figures logs = member_.shards().measure();
+    data_folder& data = member_.data();
+    done(pack_map("version", TROUPE_VERSION, "uptime", std::chrono::floor<duration>(now().steady - started_),
+                  "connections", server_.connections(), "actors", totals.awake, "memory", totals.memory,
+                  "memory_budget", settings_.memory, "journal_tail", logs.tail_bytes, "disk",
+                  data.journal().file_bytes() + data.snapshots().file_bytes(), "lag", logs.lag, "copying", logs.copying,
+                  "opening", logs.unopened, "trouble", member_.shards().trouble()));
   });
 }
 

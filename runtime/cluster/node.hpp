@@ -1,53 +1,62 @@
 #pragma once
 
-#include "runtime/cluster/catalog.hpp"
+#include "runtime/cluster/running_member.hpp"
 #include "runtime/rpc/server.hpp"
-#include "runtime/shard/shard_host.hpp"
 
 namespace troupe {
 
-/// One running node. It serves from when it is made, and stops cleanly when it is destroyed.
+/// One running node: a member of a cluster, and the commands that clients send it. It serves from
+/// when it is made, and hands over and stops cleanly when it is destroyed.
 class node final : private front {
 public:
+  struct options {
+    std::vector<std::string> survivors = {}; ///< If not empty, the cluster goes on with these alone.
+    std::function<void(control::ending)> on_end = [](control::ending) {};
+  };
+
   /// Throws a refusal, or `damage`.
-  node(cluster_file settings, node_settings self, std::vector<kind> kinds);
+  node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given);
   ~node() override;
 
   const endpoint& client_address() const { return client_address_; }
 
 private:
+  /// A command that came before the node had joined.
+  struct early_command {
+    const command_spec* command;
+    std::string fields;
+    reply done;
+    instant deadline;
+  };
+
   clocks now() const override { return read_clocks(); }
-  std::shared_ptr<const definitions> defs() const override;
-  std::string owner_of(std::string_view /*key*/) const override { return self_.name; }
+  std::shared_ptr<const definitions> defs() const override { return member_.view()->definitions.defs(); }
+  std::string owner_of(std::string_view key) const override;
   void ask(address to, std::string message, reply done) override;
-  void write(write_batch batch, written then) override { shards_.write(std::move(batch), std::move(then)); }
-  void edit(const entry_name& name, const editor& change, reply done) override;
+  void write(write_batch batch, written then) override { member_.requests().write(std::move(batch), std::move(then)); }
+  void edit(const entry_name& name, editor change, reply done) override;
   void warn(std::string_view message, std::uint64_t count) override { problems_.add(message, count); }
 
-  std::shared_ptr<const definitions> load_file();
   void add_commands();
   void dispatch(const command_spec& command, const field& request, reply& done);
-  /// Requires `catalog_mutex_`.
-  void publish();
-  std::string apply(const field& request);
-  std::string locate(const field& request) const;
-  void report_status(reply& done);
+  void release_early_commands();
+  void answer_call(std::string_view question, reply done);
+  void report_figures(reply done);
 
   cluster_file settings_;
   node_settings self_;
   std::vector<kind> kinds_;
   instant started_ = read_clocks().steady;
   warnings problems_;
-  data_folder data_;
-  std::mutex catalog_mutex_;
-  catalog catalog_;
-  mutable std::mutex defs_mutex_;
-  std::shared_ptr<const definitions> defs_;
   std::vector<command_handler> handlers_; ///< In the order of `all_commands`.
+  command_handlers local_handlers_;       ///< For what other nodes ask about this one.
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> is_joined_ = false;
   rpc_server server_;
   network network_;
-  shard_host shards_;
+  running_member member_;
+  std::mutex early_mutex_;
+  std::vector<early_command> early_;
   endpoint client_address_;
 };
 

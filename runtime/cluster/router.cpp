@@ -5,16 +5,16 @@ namespace {
 
 constexpr std::size_t most_held = 200'000;
 
-error no_owner(shard_id shard) { return not_now(fmt::format("shard {} has no owner that this node can reach", index_of(shard))); }
+error no_owner(shard_id shard) {
+  return not_now(fmt::format("shard {} has no owner that this node can reach", index_of(shard)));
+}
 
 /// What the caller is told when holding has not helped.
 error final_form(error failure) {
   if (is_not_now(failure))
-    failure = {error_code::unavailable, failure.message + "; cluster.status shows why"};
+    failure = {failure.code, failure.message + "; cluster.status shows why"};
   return failure;
 }
-
-bool may_pass(const error& failure) { return is_not_now(failure) || failure.code == error_code::outcome_unknown; }
 
 } // namespace
 
@@ -70,7 +70,7 @@ void router::on_link_lost(node_id peer) {
     }
   }
   for (receiver& done : lost)
-    done(error{error_code::outcome_unknown, "the node that had the request was lost before it answered"});
+    done(not_now("the node that had the request was lost before it answered", error_code::outcome_unknown));
 }
 
 void router::stop() {
@@ -120,8 +120,9 @@ void router::send_request(node_id peer, verb action, std::string_view body, rece
 reply router::reply_to(node_id peer, std::uint64_t id, departure gone) {
   return reply{[this, peer, id](const answer& outcome) {
                  world_.send(peer, outcome ? pack_list(verb::answer, id, blob{*outcome})
-                                           : pack_list(verb::answer, id, raw{pack_list(outcome.error().code, outcome.error().message,
-                                                                                       blob{outcome.error().details})}));
+                                           : pack_list(verb::answer, id,
+                                                       raw{pack_list(outcome.error().code, outcome.error().message,
+                                                                     blob{outcome.error().details})}));
                },
                std::move(gone)};
 }
@@ -141,11 +142,12 @@ void router::receive(node_id from, value message) {
   case verb::write: {
     reply done = reply_to(from, id);
     done.mark_doubtful();
-    return world_.write_here(std::make_shared<const write_batch>(body.text()),
-                             [done = std::move(done)](const result<std::vector<verdict>>& outcome) mutable {
-                               done(outcome ? answer{std::string{reinterpret_cast<const char*>(outcome->data()), outcome->size()}}
-                                            : answer{outcome.error()});
-                             });
+    return world_.write_here(
+        std::make_shared<const write_batch>(body.text()),
+        [done = std::move(done)](const result<std::vector<verdict>>& outcome) mutable {
+          done(outcome ? answer{std::string{reinterpret_cast<const char*>(outcome->data()), outcome->size()}}
+                       : answer{outcome.error()});
+        });
   }
   case verb::answer: break;
   }
@@ -153,7 +155,8 @@ void router::receive(node_id from, value message) {
   auto asked = open_.extract(id);
   lock.unlock();
   if (asked && body.is_list())
-    asked.mapped().done(error{enum_of<error_code>(body.item(0)), std::string{body.item(1).text()}, std::string{body.item(2).text()}});
+    asked.mapped().done(
+        error{enum_of<error_code>(body.item(0)), std::string{body.item(1).text()}, std::string{body.item(2).text()}});
   else if (asked)
     asked.mapped().done(std::string{body.text()});
 }
@@ -168,8 +171,9 @@ void router::attempt(const std::shared_ptr<question>& asked) {
       return asked->done(std::move(outcome));
     error failure = outcome.error();
     if (asked->is_repeatable && failure.code == error_code::outcome_unknown)
-      failure = not_now(failure.message);
-    if (!is_not_now(failure) || asked->done.unheard() || !hold(asked->deadline, [this, asked] { attempt(asked); }))
+      failure.code = error_code::unavailable;
+    if (!is_not_now(failure) || failure.code == error_code::outcome_unknown || asked->done.unheard() ||
+        !hold(asked->deadline, [this, asked] { attempt(asked); }))
       asked->done(final_form(failure));
   };
   const shard_id shard = shard_of(asked->to.key);
@@ -180,7 +184,8 @@ void router::attempt(const std::shared_ptr<question>& asked) {
   else if (owner == node_id{})
     take_answer(no_owner(shard));
   else
-    send_request(owner, verb::ask, pack_list(asked->to.kind, asked->to.key, blob{asked->message}, asked->done.abandoned()),
+    send_request(owner, verb::ask,
+                 pack_list(asked->to.kind, asked->to.key, blob{asked->message}, asked->done.abandoned()),
                  std::move(take_answer));
 }
 
@@ -229,11 +234,14 @@ void router::attempt(const std::shared_ptr<errand>& whole, const std::shared_ptr
     whole->verdicts.resize(batch.count());
   for (auto& [owner, share] : shares)
     write_at(owner, whole,
-             std::make_shared<part>(std::make_shared<const write_batch>(std::move(share.first)), std::move(share.second), piece->deadline));
+             std::make_shared<part>(std::make_shared<const write_batch>(std::move(share.first)),
+                                    std::move(share.second), piece->deadline));
 }
 
 void router::write_at(node_id owner, const std::shared_ptr<errand>& whole, const std::shared_ptr<part>& piece) {
-  auto then = [this, whole, piece](result<std::vector<verdict>> outcome) { take_outcome(whole, piece, std::move(outcome)); };
+  auto then = [this, whole, piece](result<std::vector<verdict>> outcome) {
+    take_outcome(whole, piece, std::move(outcome));
+  };
   if (owner == self_)
     return world_.write_here(piece->batch, std::move(then));
   send_request(owner, verb::write, pack(blob{piece->batch->bytes()}), [then](const answer& outcome) {
@@ -248,7 +256,7 @@ void router::take_outcome(const std::shared_ptr<errand>& whole, const std::share
                           result<std::vector<verdict>> outcome) {
   std::unique_lock lock{whole->mutex};
   whole->may_have_happened = whole->may_have_happened || outcome || outcome.error().code == error_code::outcome_unknown;
-  if (!outcome && may_pass(outcome.error()) && hold(piece->deadline, [this, whole, piece] { attempt(whole, piece); }))
+  if (!outcome && is_not_now(outcome.error()) && hold(piece->deadline, [this, whole, piece] { attempt(whole, piece); }))
     return;
   if (!outcome)
     whole->failure = final_form(outcome.error());

@@ -8,7 +8,9 @@ namespace {
 using enum member_flag;
 
 /// Each recent fault doubles the time for which a member must stay up to get its shards back.
-duration probation_of(const cluster_member& subject) { return std::min<duration>(250ms * (1 << std::min(subject.faults, 8U)), 12s); }
+duration probation_of(const cluster_member& subject) {
+  return std::min<duration>(250ms * (1 << std::min(subject.faults, 8U)), 12s);
+}
 
 constexpr duration forgiven_after = 1min;
 
@@ -44,7 +46,8 @@ std::optional<std::vector<consensus::server>> steward::next_servers(const cluste
                                                                     std::vector<consensus::server> servers,
                                                                     const std::function<bool(node_id)>& is_current) {
   const auto find = [&](auto wanted) { return std::find_if(servers.begin(), servers.end(), wanted); };
-  const auto voters = static_cast<std::size_t>(std::count_if(servers.begin(), servers.end(), [](auto each) { return each.votes; }));
+  const auto voters =
+      static_cast<std::size_t>(std::count_if(servers.begin(), servers.end(), [](auto each) { return each.votes; }));
   const auto retired = find([&](auto each) { return state.find(each.id) == nullptr && (!each.votes || voters > 1); });
   if (retired != servers.end()) {
     servers.erase(retired);
@@ -56,11 +59,17 @@ std::optional<std::vector<consensus::server>> steward::next_servers(const cluste
       return servers;
     }
 
-  const auto is_in = [&](node_id id, member_flag flag) { return state.find(id) == nullptr || state.find(id)->is(flag); };
-  const auto has_vote_in_zone = [&](node_id id) {
-    return find([&](auto each) { return each.votes && state.find(each.id) != nullptr && state.find(each.id)->zone == state.find(id)->zone; }) != servers.end();
+  const auto is_in = [&](node_id id, member_flag flag) {
+    return state.find(id) == nullptr || state.find(id)->is(flag);
   };
-  const auto could_vote = [&](consensus::server each) { return !each.votes && !is_in(each.id, down) && is_current(each.id); };
+  const auto has_vote_in_zone = [&](node_id id) {
+    return find([&](auto each) {
+             return each.votes && state.find(each.id) != nullptr && state.find(each.id)->zone == state.find(id)->zone;
+           }) != servers.end();
+  };
+  const auto could_vote = [&](consensus::server each) {
+    return !each.votes && !is_in(each.id, down) && is_current(each.id);
+  };
   auto candidate = find([&](auto each) { return could_vote(each) && !has_vote_in_zone(each.id); });
   candidate = candidate != servers.end() ? candidate : find(could_vote);
   if (candidate == servers.end())

@@ -26,8 +26,12 @@ bool covers(const tenures& shuns, node_id id, std::uint64_t tenure) {
 } // namespace
 
 heartbeat heartbeat::read(value packed) {
-  return {instant{instant::duration{packed.item(0).integer()}}, packed.item(1).natural(), packed.item(2).natural(),
-          packed.item(3).natural(), nodes_in(packed.item(4)), tenures_in(packed.item(5))};
+  return {instant{instant::duration{packed.item(0).integer()}},
+          packed.item(1).natural(),
+          packed.item(2).natural(),
+          packed.item(3).natural(),
+          nodes_in(packed.item(4)),
+          tenures_in(packed.item(5))};
 }
 
 std::string heartbeat::packed() const {
@@ -59,7 +63,8 @@ bool watch::tick(const cluster_state& state, instant now) {
   // After a pause of its own, the silence of the others says nothing about them.
   if (now > std::exchange(last_tick_, now) + timing::lease / 2)
     waiting_since_ = now;
-  std::erase_if(peers_, [&](const auto& entry) { return state.find(entry.first) == nullptr && !hears(entry.first, now); });
+  std::erase_if(peers_,
+                [&](const auto& entry) { return state.find(entry.first) == nullptr && !hears(entry.first, now); });
   bool has_news = false;
   for (const cluster_member& each : state.members) {
     if (each.id == self_ || !each.is_up() || !has(voters_, self_) || covers(shuns_, each.id, each.tenure))
@@ -112,7 +117,9 @@ instant watch::lease_end() const {
   std::vector<instant> ends;
   for (const node_id voter : voters_) {
     const auto found = peers_.find(voter);
-    ends.push_back(voter == self_ ? never : found == peers_.end() ? instant::min() : found->second.their_answer + timing::usable_lease);
+    ends.push_back(voter == self_          ? never
+                   : found == peers_.end() ? instant::min()
+                                           : found->second.their_answer + timing::usable_lease);
   }
   std::sort(ends.begin(), ends.end(), std::greater{});
   return ends.empty() ? instant::min() : ends[ends.size() / 2];

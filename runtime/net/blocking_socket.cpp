@@ -10,23 +10,45 @@
 
 namespace troupe {
 
-blocking_socket::blocking_socket(const endpoint& to) : name_{to.text()} {
+namespace {
+
+/// Tries each of the addresses, until `use` takes a socket for one.
+template <class Use>
+descriptor first_usable(const endpoint& where, std::string_view action, Use use) {
   addrinfo wanted{};
   wanted.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  if (const int status = getaddrinfo(to.host.c_str(), std::to_string(to.port).c_str(), &wanted, &found); status != 0)
-    refuse(error_code::unavailable, "cannot connect to {}: {}", name_, gai_strerror(status));
+  if (const int status = getaddrinfo(where.host.c_str(), std::to_string(where.port).c_str(), &wanted, &found);
+      status != 0)
+    refuse(error_code::unavailable, "cannot {} {}: {}", action, where.text(), gai_strerror(status));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses{found, freeaddrinfo};
+  std::string problem;
   for (; found != nullptr; found = found->ai_next) {
-    socket_ = descriptor{socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    const timeval patience{60, 0};
+    descriptor made{socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     const int on = 1;
-    setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (connect(socket_.get(), found->ai_addr, found->ai_addrlen) == 0)
-      return;
+    setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(made.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    if (use(made.get(), *found))
+      return made;
+    problem = errno == EINPROGRESS ? "no answer" : system_problem();
   }
-  refuse(error_code::unavailable, "cannot connect to {}: {}", name_, system_problem());
+  refuse(error_code::unavailable, "cannot {} {}: {}", action, where.text(), problem);
+}
+
+} // namespace
+
+blocking_socket::blocking_socket(const endpoint& to, duration patience) : name_{to.text()} {
+  socket_ = first_usable(to, "connect to", [&](int made, const addrinfo& address) {
+    const timeval limit{patience / 1s, patience % 1s / 1us};
+    setsockopt(made, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    return connect(made, address.ai_addr, address.ai_addrlen) == 0;
+  });
+}
+
+descriptor blocking_socket::listen(const endpoint& where) {
+  return first_usable(where, "listen on", [](int made, const addrinfo& address) {
+    return bind(made, address.ai_addr, address.ai_addrlen) == 0 && ::listen(made, SOMAXCONN) == 0;
+  });
 }
 
 void blocking_socket::send(std::string_view bytes) {
@@ -38,7 +60,7 @@ void blocking_socket::send(std::string_view bytes) {
   }
 }
 
-bool blocking_socket::receive(std::string& buffer, duration timeout) {
+bool blocking_socket::receive(std::string& buffer, duration timeout, std::size_t most) {
   pollfd watched{socket_.get(), POLLIN, 0};
   const int ready = poll(&watched, 1, static_cast<int>(timeout.count()));
   if (ready == 0)
@@ -46,7 +68,7 @@ bool blocking_socket::receive(std::string& buffer, duration timeout) {
   if (ready < 0)
     refuse(error_code::outcome_unknown, "stopped waiting for {}: {}", name_, system_problem());
   thread_local std::array<char, 64 * kib> piece;
-  const ssize_t got = recv(socket_.get(), piece.data(), piece.size(), 0);
+  const ssize_t got = recv(socket_.get(), piece.data(), std::min(piece.size(), most), 0);
   if (got < 0)
     refuse(error_code::outcome_unknown, "lost the connection to {}: {}", name_, system_problem());
   buffer.append(piece.data(), static_cast<std::size_t>(got));

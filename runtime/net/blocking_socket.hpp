@@ -8,12 +8,16 @@ namespace troupe {
 /// A TCP connection for a program that does one thing at a time. Every call throws a refusal.
 class blocking_socket {
 public:
-  explicit blocking_socket(const endpoint& to);
+  /// `patience` bounds connecting, and each wait to send.
+  explicit blocking_socket(const endpoint& to, duration patience = 1min);
+  blocking_socket(descriptor accepted, std::string name) : socket_{std::move(accepted)}, name_{std::move(name)} {}
+  static descriptor listen(const endpoint& where);
 
   void send(std::string_view bytes);
   /// Adds what arrives to `buffer`. Returns false if the peer has closed.
-  bool receive(std::string& buffer, duration timeout);
+  bool receive(std::string& buffer, duration timeout, std::size_t most = ~std::size_t{0});
   void stop_sending();
+  descriptor release() { return std::move(socket_); }
 
 private:
   descriptor socket_;

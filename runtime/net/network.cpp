@@ -18,10 +18,10 @@ using asio::ip::tcp;
 /// One thread and its connections.
 class loop {
 public:
-  loop() {
+  void start(const char* name) {
     watch();
-    thread_ = std::thread{[this] {
-      pthread_setname_np(pthread_self(), "network");
+    thread_ = std::thread{[this, name] {
+      pthread_setname_np(pthread_self(), name);
       context.run();
     }};
   }
@@ -60,6 +60,14 @@ private:
   std::thread thread_;
 };
 
+void repeat(const std::shared_ptr<asio::steady_timer>& timer, duration period, std::function<void()> work) {
+  timer->expires_after(period);
+  timer->async_wait([timer, period, work = std::move(work)](const asio::error_code&) {
+    work();
+    repeat(timer, period, work);
+  });
+}
+
 struct listener {
   tcp::acceptor acceptor;
   asio::steady_timer pause;
@@ -92,7 +100,10 @@ void network::state::accept(listener& door) {
   });
 }
 
-network::network(std::size_t threads) : state_{new state{std::vector<loop>(threads)}} {}
+network::network(std::size_t threads, const char* thread_name) : state_{new state{std::vector<loop>(threads)}} {
+  for (loop& each : state_->loops)
+    each.start(thread_name);
+}
 
 network::~network() { stop(); }
 
@@ -105,6 +116,21 @@ void network::stop() {
 }
 
 void network::run_aside(std::function<void()> work) { asio::post(state_->aside, std::move(work)); }
+
+void network::post(absl::AnyInvocable<void()> work) { asio::post(state_->loops.front().context, std::move(work)); }
+
+void network::every(duration period, std::function<void()> work) {
+  repeat(std::make_shared<asio::steady_timer>(state_->loops.front().context), period, std::move(work));
+}
+
+std::shared_ptr<stream> network::adopt(descriptor connected, std::shared_ptr<stream_handler> handler) {
+  loop& home = state_->loops.front();
+  // The family matters only to calls that a connected socket does not need.
+  auto made =
+      std::make_shared<tcp_stream>(tcp::socket{home.context, tcp::v4(), connected.release()}, std::move(handler));
+  home.adopt(made, &tcp_stream::start);
+  return made;
+}
 
 endpoint network::listen(const endpoint& where, handler_factory make) {
   asio::io_context& context = state_->loops.front().context;

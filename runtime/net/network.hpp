@@ -1,6 +1,9 @@
 #pragma once
 
+#include "runtime/net/descriptor.hpp"
 #include "schemas/endpoint.hpp"
+
+#include <absl/functional/any_invocable.h>
 
 #include <functional>
 #include <memory>
@@ -43,12 +46,16 @@ class network {
 public:
   using handler_factory = std::function<std::shared_ptr<stream_handler>()>;
 
-  explicit network(std::size_t threads);
+  explicit network(std::size_t threads, const char* thread_name = "network");
   ~network();
 
   /// Returns the address with its real port. Throws a refusal.
   endpoint listen(const endpoint& where, handler_factory make);
   std::shared_ptr<stream> dial(const endpoint& to, std::shared_ptr<stream_handler> handler);
+  /// These three use the same one thread as `dial`.
+  std::shared_ptr<stream> adopt(descriptor connected, std::shared_ptr<stream_handler> handler);
+  void post(absl::AnyInvocable<void()> work);
+  void every(duration period, std::function<void()> work);
   /// Runs work that is too long for a network thread on another.
   void run_aside(std::function<void()> work);
   /// Closes everything. No handler is called after it returns.

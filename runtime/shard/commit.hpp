@@ -23,6 +23,8 @@ public:
 
   /// For the replicator: the last checkpoint that it is kept in memory for.
   std::uint64_t held_for_round = 0;
+  /// For the journal's writer.
+  record_number number{};
 
 private:
   std::vector<std::uint32_t> origins_;

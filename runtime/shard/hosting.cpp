@@ -1,11 +1,11 @@
 #include "runtime/shard/hosting.hpp"
 
+#include "runtime/net/batch_scope.hpp"
+#include "runtime/net/random.hpp"
 #include "runtime/observe/log.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
-
-#include <sys/random.h>
 
 namespace troupe {
 
@@ -54,12 +54,7 @@ clocks hosting::now() const {
   return *now_;
 }
 
-std::uint64_t hosting::random() {
-  std::uint64_t bits = 0;
-  if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
-    throw std::runtime_error{"the system gave no random numbers"};
-  return bits;
-}
+std::uint64_t hosting::random() { return secure_random(); }
 
 void hosting::log(std::string_view message) {
   log_info(fmt::format("{}: {}", home_.node_.describe(guest_.name), message));
@@ -69,14 +64,15 @@ void hosting::store(std::string_view item) {
   write_batch batch;
   batch.add(guest_.name.kind, guest_.name.key, item);
   ++home_.storing_;
-  home_.node_.store(std::move(batch), [&home = home_, name = guest_.name,
-                                       asker = guest_.actor.id()](const result<std::vector<verdict>>& outcome) {
-    home.post_([&home, name, asker, failure = outcome ? std::nullopt : std::optional{outcome.error()}] {
-      --home.storing_;
-      if (const slot* found = home.find(name); found != nullptr && found->actor.id() == asker)
-        home.run(name, [&](entity& logic, context& host) { logic.on_stored(host, failure); });
-    });
-  });
+  home_.node_.store(
+      std::move(batch), era(),
+      [&home = home_, name = guest_.name, asker = guest_.actor.id()](const result<std::vector<verdict>>& outcome) {
+        home.post_([&home, name, asker, failure = outcome ? std::nullopt : std::optional{outcome.error()}] {
+          --home.storing_;
+          if (const slot* found = home.find(name); found != nullptr && found->actor.id() == asker)
+            home.run(name, [&](entity& logic, context& host) { logic.on_stored(host, failure); });
+        });
+      });
 }
 
 std::string hosting::load(std::string_view part) {
@@ -94,6 +90,10 @@ void hosting::connect(const endpoint& to) {
 }
 
 void hosting::transmit(std::string_view bytes) {
+  if (!home_.serves(guest_.shard()))
+    throw std::runtime_error{"its node lost the right to run it"};
+  // The bytes leave when this closes, straight after the check.
+  const batch_scope at_once;
   if (guest_.link)
     guest_.link->write({bytes});
 }

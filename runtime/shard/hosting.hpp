@@ -10,10 +10,10 @@ public:
   hosting(roster& home, slot& guest) : home_{home}, guest_{guest} {}
 
   const std::string& key() const override { return guest_.name.key; }
-  epoch era() const override { return epoch{1}; }
+  epoch era() const override { return home_.tenancy_of(guest_.shard()).era; }
   clocks now() const override;
   const definitions& defs() const override { return home_.defs(); }
-  bool stopping() const override { return home_.node_.stopping; }
+  instant leave_by() const override { return home_.tenancy_of(guest_.shard()).leave_by; }
   std::uint64_t random() override;
   void log(std::string_view message) override;
 

@@ -14,7 +14,6 @@ constexpr int heads_a_step = 256;
 void housekeeper::begin_checkpoint(const shard_stamps& trimmed, task then) {
   on_saved_ = std::move(then);
   next_shard_ = actors_.shards().first;
-  last_ticket_.reset();
   trimmed_.assign(trimmed.begin(), trimmed.end());
 }
 
@@ -29,7 +28,7 @@ bool housekeeper::save_some() {
     shelf_.flush();
   if (!on_saved_)
     return false;
-  for (int left = saves_a_step; !last_ticket_; --left) {
+  for (int left = saves_a_step; on_saved_; --left) {
     if (left == 0 || shelf_.is_full())
       return left < saves_a_step;
     if (!saving_.empty()) {
@@ -38,19 +37,17 @@ bool housekeeper::save_some() {
     } else if (next_shard_ < actors_.shards().end) {
       saving_ = actors_.take_dirty(shard_at(next_shard_++));
     } else {
-      last_ticket_ = shelf_.ticket();
+      shelf_.when_written(std::exchange(on_saved_, nullptr));
     }
   }
-  shelf_.flush();
-  if (shelf_.is_written(*last_ticket_))
-    std::exchange(on_saved_, nullptr)();
   return false;
 }
 
 bool housekeeper::sweep_some(const clocks& now) {
   const definitions& defs = actors_.defs();
   if (!sweep_from_) {
-    if (!defs.keep || (last_sweep_ != instant{} && now.steady < last_sweep_ + std::min<duration>(*defs.keep / 2, 1h)))
+    if (!defs.keep || !actors_.serves_any() ||
+        (last_sweep_ != instant{} && now.steady < last_sweep_ + std::min<duration>(*defs.keep / 2, 1h)))
       return false;
     sweep_from_ = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().first));
   }
@@ -65,7 +62,8 @@ bool housekeeper::sweep_some(const clocks& now) {
   const auto look_at = [&](const std::string& key, const snapshot_head& head) {
     address name = address_in(key);
     const auto is_overdue = node_.kind_of(name.kind).overdue;
-    if (!head.state.empty() && is_overdue != nullptr && is_overdue(head.state, defs, now.wall))
+    if (!head.state.empty() && actors_.serves(shard_of(name.key)) && is_overdue != nullptr &&
+        is_overdue(head.state, defs, now.wall))
       overdue.push_back(std::move(name));
     // An empty head still says which journal items to skip, until none of them is left.
     else if (head.state.empty() && !trimmed_.empty() && head.place.at <= trimmed_[index_of(shard_of(name.key))].at &&

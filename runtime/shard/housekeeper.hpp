@@ -26,7 +26,6 @@ private:
   task on_saved_;
   std::size_t next_shard_ = 0;
   std::vector<slot*> saving_;
-  std::optional<std::uint64_t> last_ticket_;
   std::vector<stamp> trimmed_;
 
   std::optional<std::string> sweep_from_;

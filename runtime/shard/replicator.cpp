@@ -73,6 +73,7 @@ void replicator::tick() {
   for (const in_flight& each : in_flight_)
     if (now_ >= each.since + 2 * timing::hold)
       each.source->fail({error_code::outcome_unknown, "too few copies confirmed the write in time"});
+  std::erase_if(in_flight_, [&](const in_flight& each) { return count_off(each); });
   admit();
   start_checkpoint();
   flush();
@@ -115,7 +116,9 @@ void replicator::flush() {
 }
 
 void replicator::journal(unwritten record) {
-  tail_bytes_ += record.why == unwritten::purpose::summary ? 0 : record.source->memory();
+  tail_bytes_ += record.why == unwritten::purpose::summary || record.why == unwritten::purpose::promise
+                     ? 0
+                     : record.source->memory();
   unwritten_.push_back(std::move(record));
   if (unwritten_.size() == being_written_ + 1)
     world_.wake_writer();
@@ -162,7 +165,8 @@ void replicator::on_write_failed(const error& failure) {
   being_written_ = 0;
   const auto is_alone = [&](const journal_run& run) {
     const auto& owned = at(run.shard).owned;
-    return owned && owned->era == run.promised && owned->doing != ownership::stage::aligning && state_->members.size() == 1;
+    return owned && owned->era == run.promised && owned->doing != ownership::stage::aligning &&
+           state_->members.size() == 1;
   };
   // What no other node can have heard of is taken back, so that its caller can be told that nothing
   // happened. The rest stays, to be written when the disk allows.
@@ -222,11 +226,11 @@ void replicator::stop() {
   stopped_ = true;
   admit();
   for (const in_flight& each : in_flight_)
-    each.source->fail({error_code::outcome_unknown, "the node stopped while the write was under way"});
+    each.source->fail(not_now("the node stopped while the write was under way", error_code::outcome_unknown));
 }
 
 replicator::figures replicator::measure() const {
-  figures found{tail_bytes_};
+  figures found{state_ != nullptr, tail_bytes_};
   for (const shard& held : shards_) {
     if (!held.owned)
       continue;

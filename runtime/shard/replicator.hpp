@@ -59,10 +59,11 @@ public:
   };
 
   struct figures {
+    bool has_state = false;
     std::size_t tail_bytes = 0;
-    std::size_t lag = 0;     ///< Items that in-sync copies of its shards have not confirmed.
-    std::size_t copying = 0; ///< Copies of its shards that are being brought into sync.
-    std::size_t leaving = 0; ///< Shards that it is handing over.
+    std::size_t lag = 0;      ///< Items that in-sync copies of its shards have not confirmed.
+    std::size_t copying = 0;  ///< Copies of its shards that are being brought into sync.
+    std::size_t leaving = 0;  ///< Shards that it is handing over.
     std::size_t unopened = 0; ///< Shards that it owns and does not serve.
   };
 
@@ -188,6 +189,8 @@ private:
   bool is_crowded() const { return tail_bytes_ >= settings_.tail_bytes; }
 
   // As an owner, in replicator_owner.cpp.
+  /// Returns whether the write has been answered, and so no longer counts as in flight.
+  bool count_off(const in_flight& write);
   void admit();
   std::optional<error> obstacle_to(const request& asked);
   void begin_write(request asked);

@@ -28,8 +28,7 @@ void replicator::take_append(node_id from, std::string_view bytes, std::uint64_t
     if (!heeds(run.shard, run.promised))
       continue;
     shard_log& log = at(run.shard).log;
-    // The owner's first message ends at its head, and no copy can have committed more than that.
-    if (!log.follows(run.after) || (run.first == run.end && run.after.at < log.settled())) {
+    if (!log.follows(run.after)) {
       rejections.put_all(run.shard, run.promised, run.after.at, log.settled());
       continue;
     }
@@ -55,7 +54,8 @@ void replicator::acknowledge(const unwritten& synced) {
   packer places;
   for (const journal_run& run : synced.source->record().runs())
     if (at(run.shard).log.promised == run.promised)
-      places.put_all(run.shard, run.promised, run.last());
+      places.put_all(run.shard, run.promised, run.last(),
+                     at(run.shard).log.settled() - std::min(at(run.shard).log.settled(), run.last()));
   if (places.size() > 0)
     post(synced.sender, verb::acknowledge, pack(blob{places.bytes()}), synced.layout);
 }
@@ -64,13 +64,16 @@ void replicator::take_entities(node_id from, value body, std::uint64_t layout) {
   newest_layout_ = std::max(newest_layout_, layout);
   const auto id = enum_of<shard_id>(body.item(0));
   const auto era = enum_of<epoch>(body.item(1));
-  const transfer sent{body.item(2).natural(), {enum_of<epoch>(body.item(5)), enum_of<position>(body.item(6))},
-                      enum_of<position>(body.item(4)), body.item(3).natural()};
+  const transfer sent{body.item(2).natural(),
+                      {enum_of<epoch>(body.item(5)), enum_of<position>(body.item(6))},
+                      enum_of<position>(body.item(4)),
+                      body.item(3).natural()};
   shard& held = at(id);
   if (held.incoming && held.incoming->sent.id == sent.id && held.incoming->sent.step >= sent.step)
     return;
-  const bool is_next = sent.step == 0 ? sent.since <= held.log.settled()
-                                      : held.incoming && held.incoming->sent.id == sent.id && !held.incoming->installing;
+  const bool is_next = sent.step == 0
+                           ? sent.since <= held.log.settled()
+                           : held.incoming && held.incoming->sent.id == sent.id && !held.incoming->installing;
   // Under one layout a node that is wanted never drops the shard, so no step can be lost that way.
   if (layout != state_->layout || !is_next || !heeds(id, era))
     return post(from, verb::installed, pack_list(id, sent.id, sent.step, std::nullopt), layout);

@@ -17,7 +17,11 @@ constexpr duration ask_again = 400ms;
 void replicator::restart(shard_id id, follower& each) {
   transfers_ -= each.moving ? 1U : 0U;
   const position from = at(id).log.settled();
-  each = {.id = each.id, .acknowledged = from, .sent = from, .progressed = now_, .required = has((*state_)[id].copies, each.id)};
+  each = {.id = each.id,
+          .acknowledged = from,
+          .sent = from,
+          .progressed = now_,
+          .required = has((*state_)[id].copies, each.id)};
 }
 
 void replicator::choose_followers(shard_id id, bool layout_changed) {
@@ -46,9 +50,10 @@ void replicator::tend_follower(shard_id id, follower& each) {
   const bool is_behind = !each.confirmed || each.acknowledged < log.head().at;
   if (each.doing == follower::stage::streaming && !is_behind)
     each.progressed = now_;
-  const bool is_given_up = each.moving ? now_ >= each.progressed + settings_.transfer_patience
-                                       : each.required && !at(id).owned->proposed && !has((*state_)[id].copies, each.id) &&
-                                             now_ >= each.progressed + timing::copy_stall / 2;
+  const bool is_given_up = each.moving
+                               ? now_ >= each.progressed + settings_.transfer_patience
+                               : each.required && !at(id).owned->proposed && !has((*state_)[id].copies, each.id) &&
+                                     now_ >= each.progressed + timing::copy_stall / 2;
   const bool holds_too_much = each.doing != follower::stage::needs_transfer && !each.required &&
                               log.head().at - each.acknowledged > most_items_held;
   if (is_given_up || holds_too_much || (each.doing != follower::stage::streaming && !is_reachable))
@@ -82,17 +87,21 @@ std::optional<node_list> replicator::plan_copies(shard_id id) {
   for (const follower& each : owned.followers)
     if (!has(holders, each.id) && each.confirmed && each.acknowledged >= at(id).log.settled())
       holders.push_back(each.id);
-  const bool has_all = !wanted.empty() && std::all_of(wanted.begin(), wanted.end(), [&](node_id each) { return has(holders, each); });
+  const bool has_all =
+      !wanted.empty() && std::all_of(wanted.begin(), wanted.end(), [&](node_id each) { return has(holders, each); });
   const auto drop_if = [&](auto goes) {
     for (const follower& each : owned.followers)
       if (has(holders, each.id) && holders.size() > record.least && goes(each))
         holders.erase(std::find(holders.begin(), holders.end(), each.id));
   };
   drop_if([&](const follower& each) {
-    return now_ >= each.progressed + (world_.can_reach(each.id) ? timing::copy_stall : timing::lease + timing::resend) ||
+    return now_ >=
+               each.progressed + (world_.can_reach(each.id) ? timing::copy_stall : timing::lease + timing::resend) ||
            !state_->is_up(each.id);
   });
-  drop_if([&](const follower& each) { return !has(wanted, each.id) && (has_all || !state_->find(each.id)->can_hold_shards()); });
+  drop_if([&](const follower& each) {
+    return !has(wanted, each.id) && (has_all || !state_->find(each.id)->can_hold_shards());
+  });
   return holders == record.copies ? std::nullopt : std::optional{holders};
 }
 
@@ -125,7 +134,8 @@ std::optional<node_list> replicator::plan_handover(shard_id id) {
     enter(stage::closing);
   // Writes that are under way finish first, if they can, so that no caller is left in doubt.
   const shard_log& log = at(id).log;
-  if (owned.doing != stage::closing || (log.settled() < log.head().at && !is_unfit && now_ < owned.since + timing::lease))
+  if (owned.doing != stage::closing ||
+      (log.settled() < log.head().at && !is_unfit && now_ < owned.since + timing::lease))
     return std::nullopt;
   flush();
   world_.close(id);

@@ -18,7 +18,8 @@ void refuse_later(front::written then, error reason) {
 } // namespace
 
 replicator::follower* replicator::ownership::find(node_id id) {
-  const auto found = std::find_if(followers.begin(), followers.end(), [&](const follower& each) { return each.id == id; });
+  const auto found =
+      std::find_if(followers.begin(), followers.end(), [&](const follower& each) { return each.id == id; });
   return found == followers.end() ? nullptr : &*found;
 }
 
@@ -42,12 +43,17 @@ void replicator::on_answered() {
   flush();
 }
 
+bool replicator::count_off(const in_flight& write) {
+  if (write.source->is_awaited())
+    return false;
+  bytes_in_flight_ -= write.source->record().bytes().size();
+  items_in_flight_ -= write.source->record().items().size();
+  return true;
+}
+
 void replicator::admit() {
-  while (!in_flight_.empty() && !in_flight_.front().source->is_awaited()) {
-    bytes_in_flight_ -= in_flight_.front().source->record().bytes().size();
-    items_in_flight_ -= in_flight_.front().source->record().items().size();
+  while (!in_flight_.empty() && count_off(in_flight_.front()))
     in_flight_.pop_front();
-  }
   std::erase_if(crowded_until_, [&](const auto& entry) { return now_ >= entry.second; });
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const bool must_wait = bytes_in_flight_ >= most_bytes_in_flight || items_in_flight_ >= most_items_in_flight ||
@@ -114,11 +120,15 @@ void replicator::take_acknowledgements(node_id from, value body, std::uint64_t l
     const auto id = enum_of<shard_id>(in.take());
     const auto era = enum_of<epoch>(in.take());
     const auto through = enum_of<position>(in.take());
+    const std::uint64_t settled_beyond = in.take().natural();
     const auto& owned = at(id).owned;
     follower* sender = owned && owned->era == era ? owned->find(from) : nullptr;
     // One that is not in sync may have dropped the shard since an earlier layout.
-    if (sender == nullptr || through < sender->acknowledged || (layout != state_->layout && !has((*state_)[id].copies, from)))
+    if (sender == nullptr || through < sender->acknowledged ||
+        (layout != state_->layout && !has((*state_)[id].copies, from)))
       continue;
+    if (through + settled_beyond > at(id).log.head().at)
+      return world_.found_outdated();
     if (through > sender->acknowledged || !sender->confirmed)
       sender->progressed = now_;
     if (sender->moving)
@@ -148,8 +158,6 @@ void replicator::take_rejections(node_id from, value body, std::uint64_t layout)
     follower* sender = owned && owned->era == era ? owned->find(from) : nullptr;
     if (sender == nullptr || sender->doing != follower::stage::streaming || layout != state_->layout)
       continue;
-    if (their_settled > at(id).log.head().at)
-      return world_.found_outdated();
     if (lacked <= sender->acknowledged && !sender->confirmed) {
       sender->doing = follower::stage::needs_transfer;
       sender->their_settled = their_settled;
@@ -210,7 +218,7 @@ void replicator::give_up(shard_id id) {
   shard& held = at(id);
   flush();
   world_.close(id);
-  fail_unsettled(id, {error_code::outcome_unknown, "the shard changed its owner while the write was under way"});
+  fail_unsettled(id, not_now("the shard changed its owner while the write was under way", error_code::outcome_unknown));
   for (const follower& each : held.owned->followers)
     transfers_ -= each.moving ? 1U : 0U;
   held.owned.reset();

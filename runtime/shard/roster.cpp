@@ -14,7 +14,7 @@ constexpr std::uint32_t long_tail = 256;
 
 roster::roster(const surroundings& node, shard_range shards, seat& home, shelf& saved, task_poster post)
     : node_{node}, range_{shards}, seat_{home}, shelf_{saved}, post_{std::move(post)}, slots_(shards.size()),
-      dirty_(shards.size()) {
+      dirty_(shards.size()), tenancies_(shards.size()) {
   node_.snapshots.scan(std::string{static_cast<char>(snapshot_area::parked)}, {}, [&](auto, auto) {
     has_parked_ = true;
     return false;
@@ -25,14 +25,6 @@ slot* roster::find(const slot_name& name) const {
   const slot_set& slots = slots_of(shard_of(name.key_hash));
   const auto found = slots.find(name);
   return found == slots.end() ? nullptr : found->get();
-}
-
-std::vector<address> roster::residents() const {
-  std::vector<address> names;
-  for (const queued& each : awake_queue_)
-    if (each.held->resident)
-      names.push_back(each.held->name);
-  return names;
 }
 
 slot& roster::slot_for(const slot_name& name) {
@@ -48,6 +40,7 @@ std::optional<std::string> roster::perform(slot& target, job work) {
     const std::size_t memory = stage::actor_bytes + sizeof(slot) + logic.memory();
     memory_ += memory - std::exchange(target.memory, memory);
     target.resident = logic.resident();
+    set_holds_up(target, !logic.can_leave());
   });
   if (failure) {
     node_.problems.add(fmt::format("{} failed: {}", node_.describe(target.name), *failure));
@@ -68,7 +61,8 @@ std::optional<std::string> roster::wake(slot& target) {
   ++awake_;
   return perform(target, [&](entity& logic, context& host) {
     recover(target, logic, host);
-    logic.attend(host);
+    if (is_active(target.shard()))
+      logic.attend(host);
   });
 }
 
@@ -94,10 +88,12 @@ void roster::chain(slot& target, journal_item& item) {
     dirty_[index_of(item.shard()) - range_.first].push_back(&target);
 }
 
-void roster::index(journal_item& item) { chain(slot_for({item.kind(), item.key(), item.key_hash}), item); }
-
 verdict roster::apply(journal_item& item) {
   slot& target = slot_for({item.kind(), item.key(), item.key_hash});
+  if (tenancy_of(item.shard()).era == epoch{}) {
+    chain(target, item);
+    return verdict::failed;
+  }
   const bool is_awake = !wake(target);
   chain(target, item);
   verdict outcome = verdict::failed;
@@ -125,6 +121,7 @@ void roster::sleep(slot& target) {
     std::exchange(target.link, nullptr)->abort();
   target.actor.reset();
   target.resident = false;
+  set_holds_up(target, false);
   memory_ -= std::exchange(target.memory, 0);
   --awake_;
 }
@@ -152,7 +149,7 @@ void roster::fire_timers() {
   for (std::size_t left = timers_.size(); left > 0 && next_timer() <= now_; --left) {
     slot& due = *timers_.begin()->second;
     set_timer(due, never);
-    if (!wake(due))
+    if (is_active(due.shard()) && !wake(due))
       perform(due, [](entity& logic, context& host) { logic.attend(host); });
     settle(due);
   }

@@ -21,12 +21,24 @@ public:
   shard_range shards() const { return range_; }
   const slot_set& slots_of(shard_id shard) const { return slots_[index_of(shard) - range_.first]; }
   slot* find(const slot_name& name) const;
-  std::vector<address> residents() const;
+
+  /// A shard that is not open only has its items indexed and saved, as a copy needs.
+  void open(shard_id shard, epoch era);
+  void leave(shard_id shard, duration grace);
+  void close(shard_id shard);
+  /// Forgets everything of a shard that is closed.
+  void discard(shard_id shard);
+  /// Whether its actors may answer and act at this moment.
+  bool serves(shard_id shard) const;
+  bool serves_any() const;
+  /// As `serves`, as of the start of the step.
+  bool is_active(shard_id shard) const { return leased_ && tenancies_[index_of(shard) - range_.first].era != epoch{}; }
+  /// Ends resident actors when the lease does, starts those that are due, and reports shards that have been left.
+  void follow_tenure();
 
   /// Has an entity do a job, waking it if need be. Returns why that failed, if it did.
   std::optional<std::string> run(const slot_name& name, job work);
-  /// Chains a committed item to its entity, without waking it.
-  void index(journal_item& item);
+  /// In a shard that is not open, it only chains the item to its entity.
   verdict apply(journal_item& item);
   /// Ends the actor as a fault would.
   void kill(const slot_name& name);
@@ -36,6 +48,8 @@ public:
   /// The slots of a shard that have unsaved items. Each must then be passed to `save`.
   std::vector<slot*> take_dirty(shard_id shard);
   void save(slot& dirty);
+  /// Saves what `take_dirty` would give, and leaves the list as it is.
+  void save_shard(shard_id shard);
 
   void fire_timers();
   /// Does a bounded amount of work. Returns whether there is more.
@@ -55,6 +69,20 @@ private:
     instant since;
   };
 
+  struct tenancy {
+    epoch era{}; ///< 0 while it is closed.
+    instant leave_by = never;
+    bool has_left = false;
+    bool needs_residents = false;
+    std::size_t holding_up = 0; ///< Actors that cannot leave yet.
+  };
+
+  tenancy& tenancy_of(shard_id shard) { return tenancies_[index_of(shard) - range_.first]; }
+  std::vector<slot*> slots_in(shard_id shard) const;
+  void end_actor(slot& target);
+  void start_residents();
+  void set_holds_up(slot& target, bool holds_up);
+  void store_unsaved(slot& dirty);
   slot& slot_for(const slot_name& name);
   std::optional<std::string> perform(slot& target, job work);
   std::optional<std::string> wake(slot& target);
@@ -78,6 +106,8 @@ private:
 
   std::vector<slot_set> slots_;
   std::vector<std::vector<slot*>> dirty_;
+  std::vector<tenancy> tenancies_;
+  bool leased_ = false;
   std::deque<queued> awake_queue_;
   std::set<std::pair<instant, slot*>> timers_;
   std::size_t awake_ = 0;

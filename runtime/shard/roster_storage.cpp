@@ -54,7 +54,7 @@ std::vector<slot*> roster::take_dirty(shard_id shard) {
   return std::exchange(dirty_[index_of(shard) - range_.first], {});
 }
 
-void roster::save(slot& dirty) {
+void roster::store_unsaved(slot& dirty) {
   const bool was_asleep = !dirty.actor;
   if (dirty.tail != nullptr && !wake(dirty))
     write_snapshot(dirty);
@@ -62,6 +62,29 @@ void roster::save(slot& dirty) {
     park(dirty);
   if (was_asleep && !dirty.resident)
     sleep(dirty);
+}
+
+void roster::save_shard(shard_id shard) {
+  for (slot* each : slots_in(shard))
+    if (each->tail != nullptr) {
+      store_unsaved(*each);
+      settle(*each);
+    }
+}
+
+void roster::discard(shard_id shard) {
+  for (slot* each : slots_in(shard)) {
+    each->tail = nullptr;
+    each->unsaved = 0;
+    end_actor(*each);
+  }
+  for (const snapshot_area area : {snapshot_area::head, snapshot_area::part, snapshot_area::parked})
+    shelf_.erase_all(snapshot_prefix(area, shard));
+  shelf_.when_written([] {});
+}
+
+void roster::save(slot& dirty) {
+  store_unsaved(dirty);
   dirty.in_dirty_list = false;
   settle(dirty);
 }

@@ -1,55 +1,111 @@
 #include "runtime/shard/shard_host.hpp"
 
+#include "runtime/net/batch_scope.hpp"
+#include "runtime/net/random.hpp"
+#include "runtime/shard/shipping.hpp"
+#include "schemas/seal.hpp"
+
 #include <algorithm>
 #include <bit>
-#include <latch>
 
 namespace troupe {
 namespace {
 
-std::size_t cores() { return std::clamp(std::thread::hardware_concurrency(), 2U, 64U); }
 /// A power of two, so that each has as many shards.
-std::size_t supervisor_count() { return std::bit_ceil(std::max<std::size_t>(cores(), 4)); }
+std::size_t supervisor_count() { return std::bit_ceil(std::max<std::size_t>(actor_threads(), 4)); }
 
 } // namespace
 
-shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, network& net,
-                       warnings& problems, const std::shared_ptr<const definitions>& defs)
-    : around_{kinds,
-              net,
-              data.snapshots(),
-              problems,
-              settings.memory / supervisor_count(),
-              settings.sleep_after,
-              [this](address to, std::string message) { ask(std::move(to), std::move(message), {}); },
-              [this](write_batch batch, front::written then) {
-                committer_.submit(std::move(batch), std::move(then), true);
-              },
-              [this](auto batch, auto then) { writer_.submit(std::move(batch), std::move(then)); },
-              [this](std::size_t items) { committer_.on_applied(items); }},
-      stage_{cores()},
-      committer_{data.journal(), data.snapshots(), *this, std::clamp(settings.memory / 4, 4 * mib, 256 * mib)},
-      writer_{data.snapshots()} {
+std::size_t actor_threads() { return std::clamp(std::thread::hardware_concurrency(), 2U, 64U); }
+
+shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, stage& actors,
+                       network& net, warnings& problems, neighbours outside)
+    : data_{data}, outside_{std::move(outside)},
+      around_{
+          kinds,
+          net,
+          data.snapshots(),
+          problems,
+          settings.memory / supervisor_count(),
+          settings.sleep_after,
+          outside_.tell,
+          [this](write_batch batch, epoch era, front::written then) {
+            auto shared = std::make_shared<const write_batch>(std::move(batch));
+            with_replicator([&](replicator& logs) { logs.write(std::move(shared), std::move(then), era); });
+          },
+          [this](auto batch, auto then) { snapshots_.submit(std::move(batch), std::move(then)); },
+          [this] { with_replicator([](replicator& logs) { logs.on_answered(); }); },
+          [this](shard_id shard, epoch era) { with_replicator([&](replicator& logs) { logs.on_left(shard, era); }); }},
+      replicator_{*this, {outside_.self, std::clamp(settings.memory / 4, 4 * mib, 256 * mib), secure_random()}},
+      journal_{data.journal(), [this](absl::FunctionRef<void(replicator&)> work) { with_replicator(work); }},
+      snapshots_{data.snapshots()} {
   const std::size_t each = shard_count / supervisor_count();
   for (std::size_t first = 0; first < shard_count; first += each)
-    supervisors_.push_back(std::make_unique<supervisor>(around_, stage_, shard_range{first, first + each}, defs));
-  committer_.start([&](journal_record& record) {
-    for (journal_item& item : record.items())
-      supervisors_[index_for(item.shard())]->index(item);
-  });
+    supervisors_.push_back(std::make_unique<supervisor>(around_, actors, shard_range{first, first + each},
+                                                        std::make_shared<const definitions>()));
+  try {
+    journal_.replay_and_start();
+  } catch (...) {
+    stop();
+    throw;
+  }
 }
 
 shard_host::~shard_host() { stop(); }
 
+void shard_host::with_replicator(absl::FunctionRef<void(replicator&)> work) {
+  // What the replicator puts off, such as answers to callers, happens once the lock is let go.
+  const batch_scope scope;
+  const std::lock_guard lock{mutex_};
+  work(replicator_);
+}
+
 void shard_host::stop() {
-  committer_.stop();
+  with_replicator([](replicator& logs) { logs.stop(); });
+  journal_.stop();
   for (const auto& each : supervisors_)
     each->stop();
 }
 
+void shard_host::on_state(std::shared_ptr<const cluster_state> state) {
+  with_replicator([&](replicator& logs) { logs.on_state(std::move(state)); });
+}
+
+void shard_host::receive(node_id from, value message) {
+  with_replicator([&](replicator& logs) { logs.receive(from, message); });
+}
+
+std::optional<std::string> shard_host::trouble() const {
+  if (data_.journal().is_stuck())
+    return "the disk has not finished a write for several seconds";
+  return data_.journal().trouble() ? data_.journal().trouble() : data_.snapshots().trouble();
+}
+
+void shard_host::tick() {
+  with_replicator([&](replicator& logs) {
+    logs.set_trouble(trouble());
+    logs.tick();
+  });
+  if (const bool has_lease = around_.has_lease(); std::exchange(had_lease_, has_lease) != has_lease)
+    for (const auto& each : supervisors_)
+      each->post([](roster&) {});
+}
+
+replicator::figures shard_host::measure() {
+  const std::lock_guard lock{mutex_};
+  return replicator_.measure();
+}
+
 void shard_host::ask(address to, std::string message, reply done) {
-  supervisor& owner = supervisor_of(to.key);
+  supervisor& owner = supervisor_of(shard_of(to.key));
   owner.ask(std::move(to), std::move(message), std::move(done));
+}
+
+void shard_host::write(std::shared_ptr<const write_batch> batch, front::written then) {
+  // Without a lease the write could not be answered, and it is better not begun.
+  if (!around_.has_lease())
+    return then(not_now("this node is not in touch with a majority"));
+  with_replicator([&](replicator& logs) { logs.write(std::move(batch), std::move(then)); });
 }
 
 void shard_host::redefine(const definitions& before, const std::shared_ptr<const definitions>& after) {
@@ -57,16 +113,25 @@ void shard_host::redefine(const definitions& before, const std::shared_ptr<const
     each->post([after](roster& actors) { actors.set_definitions(after); });
   for (const kind& each : around_.kinds)
     for (std::string& key : each.affected != nullptr ? each.affected(before, *after) : std::vector<std::string>{}) {
-      supervisor& owner = supervisor_of(key);
-      owner.post([name = address{each.id, std::move(key)}](roster& actors) {
-        actors.run(name, [](entity& logic, context& host) { logic.attend(host); });
+      const shard_id shard = shard_of(key);
+      supervisor_of(shard).post([shard, name = address{each.id, std::move(key)}](roster& actors) {
+        if (actors.is_active(shard))
+          actors.run(name, [](entity& logic, context& host) { logic.attend(host); });
       });
     }
 }
 
-void shard_host::deliver(commit& done) {
-  for (const auto& each : supervisors_)
-    each->deliver(done);
+void shard_host::deliver(std::span<const segment> settled) {
+  for (segment rest : settled)
+    while (rest.first < rest.end) {
+      const std::span<journal_item> items = rest.items();
+      const std::size_t index = index_for(items.front().shard());
+      const auto end = std::find_if(items.begin(), items.end(),
+                                    [&](const journal_item& item) { return index_for(item.shard()) != index; });
+      const auto count = static_cast<std::uint32_t>(end - items.begin());
+      supervisors_[index]->deliver({rest.source, rest.first, rest.first + count});
+      rest.first += count;
+    }
 }
 
 void shard_host::checkpoint(const shard_stamps& trimmed) {
@@ -74,32 +139,67 @@ void shard_host::checkpoint(const shard_stamps& trimmed) {
   for (const auto& each : supervisors_)
     each->checkpoint(trimmed, [this] {
       if (--unsaved_supervisors_ == 0)
-        committer_.on_checkpoint();
+        with_replicator([](replicator& logs) { logs.on_checkpoint(); });
     });
 }
 
-std::size_t shard_host::stop_residents() {
-  std::atomic<std::size_t> left = 0;
-  const auto asked = std::make_shared<std::latch>(supervisors_.size());
-  for (const auto& each : supervisors_)
-    each->post([&left, asked](roster& actors) {
-      for (const address& name : actors.residents())
-        actors.run(name, [&](entity& logic, context& host) {
-          logic.attend(host);
-          left += logic.resident() ? 1 : 0;
-        });
-      asked->count_down();
-    });
-  asked->wait();
-  return left;
+void shard_host::open(shard_id shard, epoch era) {
+  around_.open_in[index_of(shard)] = era;
+  supervisor_of(shard).post_in_order([shard, era](roster& actors, shelf&) { actors.open(shard, era); });
+}
+
+void shard_host::leave(shard_id shard, duration grace) {
+  supervisor_of(shard).post_in_order([shard, grace](roster& actors, shelf&) { actors.leave(shard, grace); });
+}
+
+void shard_host::close(shard_id shard) {
+  around_.open_in[index_of(shard)] = epoch{};
+  supervisor_of(shard).post_in_order([shard](roster& actors, shelf&) { actors.close(shard); });
+}
+
+void shard_host::discard(shard_id shard) {
+  supervisor_of(shard).post_in_order([shard](roster& actors, shelf&) { actors.discard(shard); });
+}
+
+void shard_host::export_some(shard_id shard, std::uint64_t transfer, position since, std::string cursor) {
+  const bool is_first = cursor.empty();
+  const auto pack_step = [this, shard, transfer, since, cursor = std::move(cursor)] {
+    try {
+      shipment next = pack_entities(data_.snapshots(), shard, since, cursor);
+      with_replicator(
+          [&](replicator& logs) { logs.on_exported(shard, transfer, next.entities, std::move(next.cursor)); });
+    } catch (const damage& problem) {
+      around_.problems.add(
+          fmt::format("shard {} cannot be copied from this node: {}", index_of(shard), problem.what()));
+    }
+  };
+  supervisor_of(shard).post_in_order([shard, is_first, pack_step](roster& actors, shelf& saved) {
+    if (!is_first)
+      return pack_step();
+    actors.save_shard(shard);
+    saved.when_written(pack_step);
+  });
+}
+
+void shard_host::install(shard_id shard, std::uint64_t transfer, std::string entities) {
+  supervisor_of(shard).post_in_order([this, shard, transfer, entities = std::move(entities)](roster&, shelf& saved) {
+    shelve_entities(saved, shard, entities);
+    saved.when_written(
+        [this, shard, transfer] { with_replicator([&](replicator& logs) { logs.on_installed(shard, transfer); }); });
+  });
 }
 
 void shard_host::wind_down(duration patience) {
-  around_.stopping = true;
-  const instant deadline = read_clocks().steady + patience;
-  while (stop_residents() > 0 && read_clocks().steady < deadline)
-    std::this_thread::sleep_for(10ms);
-  committer_.drain(read_clocks().steady + patience);
+  const auto wait_for = [&](auto is_done) {
+    for (const instant deadline = now() + patience; !is_done(measure()) && now() < deadline;)
+      std::this_thread::sleep_for(2ms);
+  };
+  with_replicator([](replicator& logs) { logs.wind_down(0ms); });
+  wait_for([](const replicator::figures& now) { return now.leaving == 0; });
+  wait_for([&](const replicator::figures& now) {
+    with_replicator([](replicator& logs) { logs.hurry_checkpoint(); });
+    return now.tail_bytes == 0 || !now.has_state;
+  });
 }
 
 } // namespace troupe

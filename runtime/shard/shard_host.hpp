@@ -1,23 +1,39 @@
 #pragma once
 
+#include "runtime/shard/journal_writer.hpp"
 #include "runtime/shard/supervisor.hpp"
 #include "runtime/store/data_folder.hpp"
 #include "schemas/cluster_file.hpp"
 
 namespace troupe {
 
-/// A node's shards: their supervisors, its journal and its snapshots. Safe from any thread.
-class shard_host final : private committer::outlet {
+/// A node's shards: their logs, their supervisors and their snapshots. Safe from any thread.
+class shard_host final : private replicator::world {
 public:
-  /// Recovers the journal's tail. Resident actors start with the first `redefine`. Throws `damage`.
-  shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, network& net,
-             warnings& problems, const std::shared_ptr<const definitions>& defs);
+  /// What it needs of the rest of the cluster.
+  struct neighbours {
+    node_id self;
+    std::function<void(node_id, std::string)> send;
+    std::function<bool(node_id)> can_reach;
+    std::function<void(std::string operation)> propose;
+    std::function<void(address, std::string)> tell;
+    std::function<void()> found_outdated;
+  };
+
+  /// Recovers the journal's tail. Nothing opens before the first `on_state`. Throws `damage`.
+  shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, stage& actors,
+             network& net, warnings& problems, neighbours outside);
   ~shard_host() override;
 
-  void ask(address to, std::string message, reply done);
-  void write(write_batch batch, front::written then) { committer_.submit(std::move(batch), std::move(then), false); }
   /// Every message that is sent after this returns meets the new definitions.
   void redefine(const definitions& before, const std::shared_ptr<const definitions>& after);
+  void on_state(std::shared_ptr<const cluster_state> state);
+  void set_lease(instant end) { around_.lease_end = end; }
+  void receive(node_id from, value message);
+  void tick();
+
+  void ask(address to, std::string message, reply done);
+  void write(std::shared_ptr<const write_batch> batch, front::written then);
 
   /// Lets resident actors finish, and saves everything. Each of the two gets `patience`.
   void wind_down(duration patience);
@@ -25,23 +41,45 @@ public:
   void stop();
 
   const surroundings& around() const { return around_; }
-  supervisor& supervisor_of(std::string_view key) { return *supervisors_[index_for(shard_of(key))]; }
+  supervisor& supervisor_of(shard_id shard) { return *supervisors_[index_for(shard)]; }
   const std::vector<std::unique_ptr<supervisor>>& supervisors() const { return supervisors_; }
-  std::size_t tail_bytes() const { return committer_.tail_bytes(); }
+  replicator::figures measure();
+  /// Why the disk is not taking writes, if it is not.
+  std::optional<std::string> trouble() const;
 
 private:
-  void deliver(commit& done) override;
+  instant now() override { return read_boot_clock(); }
+  void send(node_id to, std::string message) override { outside_.send(to, std::move(message)); }
+  bool can_reach(node_id peer) override { return outside_.can_reach(peer); }
+  void propose(std::string operation) override { outside_.propose(std::move(operation)); }
+  void wake_writer() override { journal_.wake(); }
+  void trim_before(const std::shared_ptr<commit>& summary) override { journal_.trim_before(summary->number); }
+  void deliver(std::span<const segment> settled) override;
   void checkpoint(const shard_stamps& trimmed) override;
-  std::size_t index_for(shard_id shard) const { return index_of(shard) * supervisors_.size() / shard_count; }
-  /// Has each resident actor stop, and counts those that are not done.
-  std::size_t stop_residents();
+  void open(shard_id shard, epoch era) override;
+  void leave(shard_id shard, duration grace) override;
+  void close(shard_id shard) override;
+  void export_some(shard_id shard, std::uint64_t transfer, position since, std::string cursor) override;
+  void install(shard_id shard, std::uint64_t transfer, std::string entities) override;
+  void discard(shard_id shard) override;
+  void found_outdated() override { outside_.found_outdated(); }
 
+  void with_replicator(absl::FunctionRef<void(replicator&)> work);
+  std::size_t index_for(shard_id shard) const { return index_of(shard) * supervisors_.size() / shard_count; }
+
+  data_folder& data_;
+  neighbours outside_;
   surroundings around_;
-  stage stage_;
-  committer committer_;
+  std::mutex mutex_; ///< Guards the replicator.
+  replicator replicator_;
+  journal_writer journal_;
   std::vector<std::unique_ptr<supervisor>> supervisors_;
   std::atomic<std::size_t> unsaved_supervisors_ = 0;
-  snapshot_writer writer_;
+  bool had_lease_ = false;
+  snapshot_writer snapshots_;
 };
+
+/// How many threads the actors should have.
+std::size_t actor_threads();
 
 } // namespace troupe

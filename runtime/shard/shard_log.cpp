@@ -7,13 +7,15 @@ namespace troupe {
 stamp shard_log::head() const { return segments_.empty() ? base_ : segments_.back().items().back().place; }
 
 std::vector<segment>::const_iterator shard_log::first_after(position place) const {
-  return std::partition_point(segments_.begin(), segments_.end(), [&](const segment& held) { return last_of(held) <= place; });
+  return std::partition_point(segments_.begin(), segments_.end(),
+                              [&](const segment& held) { return last_of(held) <= place; });
 }
 
 stamp shard_log::stamp_at(position place) const {
   if (place == base_.at)
     return base_;
-  const auto found = std::partition_point(segments_.begin(), segments_.end(), [&](const segment& held) { return last_of(held) < place; });
+  const auto found = std::partition_point(segments_.begin(), segments_.end(),
+                                          [&](const segment& held) { return last_of(held) < place; });
   return {found->items().front().place.era, place};
 }
 

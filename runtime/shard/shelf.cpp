@@ -31,8 +31,39 @@ void shelf::flush() {
     return;
   writing_ = std::make_shared<const snapshot_batch>(std::exchange(filling_, {}));
   filling_bytes_ = 0;
-  ++handed_over_;
-  node_.save(writing_, [this] { post_([this] { writing_.reset(); }); });
+  await_writing_ = std::exchange(await_filling_, {});
+  node_.save(writing_, [this] {
+    post_([this] {
+      writing_.reset();
+      std::vector<task> ready = std::exchange(await_writing_, {});
+      if (!await_filling_.empty())
+        flush();
+      for (task& each : ready)
+        each();
+    });
+  });
+}
+
+void shelf::when_written(task then) {
+  if (filling_.empty() && !writing_)
+    return then();
+  (filling_.empty() ? await_writing_ : await_filling_).push_back(std::move(then));
+  // Later, so that what the same step puts goes into the same batch.
+  post_([this] { flush(); });
+}
+
+void shelf::erase_all(const std::string& prefix) {
+  std::vector<std::string> keys;
+  for (const snapshot_batch* batch : {&std::as_const(filling_), writing_.get()})
+    if (batch != nullptr)
+      for (auto at = batch->lower_bound(prefix); at != batch->end() && at->first.starts_with(prefix); ++at)
+        keys.push_back(at->first);
+  node_.snapshots.scan(prefix, {}, [&](std::string_view key, std::string_view /*sealed*/) {
+    keys.emplace_back(key);
+    return true;
+  });
+  for (std::string& key : keys)
+    put(std::move(key), {});
 }
 
 } // namespace troupe

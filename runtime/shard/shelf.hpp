@@ -19,13 +19,14 @@ public:
   bool has_pending(const std::string& key) const { return pending(key) != nullptr; }
   /// All that is put between two calls of `flush` is written atomically. Empty content deletes.
   void put(std::string key, std::string content);
+  /// Deletes every key with the prefix. Throws `damage`.
+  void erase_all(const std::string& prefix);
+  /// Runs `then` once all that has been put so far is synced.
+  void when_written(task then);
   /// Hands over what was put, unless the writer is still busy with the batch before.
   void flush();
 
   bool is_full() const;
-  /// Names the batch that holds everything put so far.
-  std::uint64_t ticket() const { return handed_over_ + (filling_.empty() ? 0 : 1); }
-  bool is_written(std::uint64_t ticket) const { return ticket <= handed_over_ - (writing_ ? 1 : 0); }
 
 private:
   const std::string* pending(const std::string& key) const;
@@ -35,7 +36,8 @@ private:
   snapshot_batch filling_;
   std::size_t filling_bytes_ = 0;
   std::shared_ptr<const snapshot_batch> writing_;
-  std::uint64_t handed_over_ = 0;
+  std::vector<task> await_filling_;
+  std::vector<task> await_writing_;
 };
 
 } // namespace troupe

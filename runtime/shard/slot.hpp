@@ -55,6 +55,7 @@ struct slot {
   std::shared_ptr<stream> link = {};
   message_rate rate = {};
   bool resident = false;
+  bool holds_up_move = false;
   bool in_awake_queue = false;
   bool in_dirty_list = false;
 };

@@ -1,8 +1,9 @@
 #include "runtime/shard/stage.hpp"
 
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
+#include "runtime/shard/stage_state.hpp"
+
 #include <caf/event_based_actor.hpp>
+#include <caf/io/middleman.hpp>
 #include <caf/scoped_actor.hpp>
 #include <caf/send.hpp>
 
@@ -78,18 +79,14 @@ public:
 
 const std::size_t stage::actor_bytes = sizeof(caf::actor_storage<entity_actor>) + 256;
 
-struct stage::state {
-  static caf::actor_system_config& configure(caf::actor_system_config& config, std::size_t threads) {
-    // Work stealing spins, which starves the network and the journal when cores are few.
-    return config.set("scheduler.policy", caf::atom("sharing"))
-        .set("scheduler.max-threads", threads)
-        .set("scheduler.max-throughput", std::size_t{1});
-  }
-  explicit state(std::size_t threads) : system{configure(config, threads)} {}
-
-  caf::actor_system_config config;
-  caf::actor_system system;
-};
+caf::actor_system_config& stage::state::configure(caf::actor_system_config& config, std::size_t threads) {
+  // Work stealing spins, which starves the network and the journal when cores are few.
+  return config.load<caf::io::middleman>()
+      .set("middleman.workers", std::size_t{0})
+      .set("scheduler.policy", caf::atom("sharing"))
+      .set("scheduler.max-threads", threads)
+      .set("scheduler.max-throughput", std::size_t{1});
+}
 
 stage::stage(std::size_t threads) : state_{std::make_unique<state>(threads)} {}
 stage::~stage() = default;

@@ -27,7 +27,7 @@ private:
   std::unique_ptr<caf::actor_control_block, release> control_;
 };
 
-/// The CAF actor system. Only stage.cpp includes CAF, which is slow to compile.
+/// The CAF actor system. Only stage.cpp and courier.cpp include CAF, which is slow to compile.
 class stage {
 public:
   /// What an actor costs, beside its entity.
@@ -38,6 +38,7 @@ public:
 
 private:
   friend class seat;
+  friend class courier;
   struct state;
   std::unique_ptr<state> state_;
 };

@@ -77,21 +77,16 @@ void supervisor::add_chore(chore work) {
   post([this, work = std::move(work)](roster&) mutable { chores_.push_back(std::move(work)); });
 }
 
-void supervisor::deliver(commit& done) {
-  const std::vector<journal_item>& items = done.record().items();
-  const auto start_of = [&](std::size_t shard) {
-    const auto is_before = [&](const journal_item& item) { return index_of(item.shard()) < shard; };
-    return static_cast<std::size_t>(std::partition_point(items.begin(), items.end(), is_before) - items.begin());
-  };
-  const std::size_t first = start_of(actors_.shards().first);
-  if (const std::size_t end = start_of(actors_.shards().end); first < end)
-    enqueue(new_slices_, {&done, first, first, end});
+void supervisor::deliver(segment settled) { enqueue(new_slices_, {std::move(settled)}); }
+
+void supervisor::post_in_order(absl::AnyInvocable<void(roster&, shelf&)> work) {
+  enqueue(new_slices_, {{}, [this, work = std::move(work)]() mutable { work(actors_, shelf_); }});
 }
 
 void supervisor::checkpoint(const shard_stamps& trimmed, task then) {
-  enqueue(new_slices_, {nullptr, 0, 0, 0, [this, trimmed, then = std::move(then)]() mutable {
-                          housekeeper_.begin_checkpoint(trimmed, std::move(then));
-                        }});
+  post_in_order([this, trimmed, then = std::move(then)](roster&, shelf&) mutable {
+    housekeeper_.begin_checkpoint(trimmed, std::move(then));
+  });
 }
 
 void supervisor::step() {
@@ -102,6 +97,7 @@ void supervisor::step() {
   }
   const clocks now = read_clocks();
   actors_.set_time(now.steady);
+  actors_.follow_tenure();
   {
     const batch_scope scope;
     for (; !letters_.empty() && std::chrono::steady_clock::now() < now.steady + letters_time; letters_.pop_front())
@@ -124,9 +120,10 @@ void supervisor::step() {
 
 bool supervisor::work_in_background(const clocks& now) {
   const batch_scope scope;
-  apply_some();
   const bool has_idle = actors_.put_idle_to_sleep();
   try {
+    apply_some();
+    actors_.follow_tenure();
     if (!chores_.empty()) {
       chore next = std::move(chores_.front());
       chores_.pop_front();
@@ -144,6 +141,9 @@ void supervisor::read(letter& next) {
   if (next.instead)
     return next.instead();
   letter_bytes_ -= weight_of(next.message);
+  if (const shard_id shard = shard_of(next.to.key); !actors_.serves(shard))
+    return next.done(
+        not_now(fmt::format("shard {} has no owner that is ready and in touch with a majority", index_of(shard))));
   const auto failure = actors_.run(next.to, [&](entity& logic, context& host) {
     try {
       logic.handle(host, value{next.message}, next.done);
@@ -151,26 +151,31 @@ void supervisor::read(letter& next) {
       next.done(problem.reason());
     }
   });
-  if (failure)
+  if (failure && actors_.serves(shard_of(next.to.key)))
     next.done(error{error_code::unavailable, fmt::format("{} failed: {}", node_.describe(next.to), *failure)});
 }
 
 void supervisor::apply_some() {
-  for (std::size_t left = items_a_step; left > 0 && !slices_.empty(); slices_.pop_front()) {
-    slice& current = slices_.front();
-    if (current.instead) {
-      current.instead();
+  bool has_answered = false;
+  for (std::size_t left = items_a_step; left > 0 && !slices_.empty();) {
+    if (slices_.front().instead) {
+      task work = std::move(slices_.front().instead);
+      slices_.pop_front();
+      work();
+      left -= std::min<std::size_t>(left, 4);
       continue;
     }
-    std::vector<journal_item>& items = current.source->record().items();
-    for (; current.next < current.end; ++current.next, --left) {
-      if (left == 0)
-        return;
-      current.source->judge(current.next, actors_.apply(items[current.next]));
-    }
-    if (current.source->finish(current.end - current.first))
-      node_.on_applied(items.size());
+    segment& rest = slices_.front().rest;
+    const std::size_t count = std::min<std::size_t>(left, rest.end - rest.first);
+    for (journal_item& item : rest.items().first(count))
+      rest.source->judge(rest.first++, actors_.apply(item));
+    has_answered = rest.source->finish(count) || has_answered;
+    left -= count;
+    if (rest.first == rest.end)
+      slices_.pop_front();
   }
+  if (has_answered)
+    node_.on_answered();
 }
 
 std::size_t supervisor::backlog_of(const address& name) {
@@ -181,10 +186,8 @@ std::size_t supervisor::backlog_of(const address& name) {
       count += waiting.to == name ? 1 : 0;
   for (const auto* lane : {&slices_, &new_slices_})
     for (const slice& waiting : *lane)
-      for (std::size_t at = waiting.next; at < waiting.end; ++at) {
-        const journal_item& item = waiting.source->record().items()[at];
+      for (const journal_item& item : waiting.instead ? std::span<journal_item>{} : waiting.rest.items())
         count += item.kind() == name.kind && item.key() == name.key ? 1 : 0;
-      }
   return count;
 }
 

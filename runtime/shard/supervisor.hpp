@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/shard/committer.hpp"
+#include "runtime/shard/commit.hpp"
 #include "runtime/shard/housekeeper.hpp"
 
 namespace troupe {
@@ -14,8 +14,6 @@ public:
 
   supervisor(const surroundings& node, stage& home, shard_range shards, std::shared_ptr<const definitions> defs);
 
-  /// Before the first `post`, for recovery.
-  void index(journal_item& item) { actors_.index(item); }
   /// Ends its actors. Whatever comes later is dropped.
   void stop();
 
@@ -23,8 +21,10 @@ public:
   void ask(address to, std::string message, reply done);
   void post(absl::AnyInvocable<void(roster&)> work);
   void add_chore(chore work);
-  /// Takes the items of the record that are in its shards.
-  void deliver(commit& done);
+  /// The items must all be in its shards.
+  void deliver(segment settled);
+  /// Runs once all that has been delivered so far has been taken.
+  void post_in_order(absl::AnyInvocable<void(roster&, shelf&)> work);
   void checkpoint(const shard_stamps& trimmed, task then);
 
   /// The messages and journal items that wait for an entity. For its own thread.
@@ -37,12 +37,9 @@ private:
     reply done;
     task instead = {};
   };
-  /// The items of a record from `next` up to `end`, or else a task that must keep its place.
+  /// Journal items, or else a task that must keep its place among them.
   struct slice {
-    commit* source;
-    std::size_t first;
-    std::size_t next;
-    std::size_t end;
+    segment rest;
     task instead = {};
   };
 

@@ -10,6 +10,7 @@ namespace troupe {
 /// What a supervisor needs of the rest of its node.
 struct surroundings {
   const kind& kind_of(kind_id id) const;
+  bool has_lease() const { return read_boot_clock() < lease_end.load(); }
   /// As in `profile "u1"`.
   std::string describe(const address& name) const;
 
@@ -21,10 +22,14 @@ struct surroundings {
   duration sleep_after;
 
   std::function<void(address, std::string)> send;
-  std::function<void(write_batch, front::written)> store;
+  std::function<void(write_batch, epoch, front::written)> store;
   std::function<void(std::shared_ptr<const snapshot_batch>, std::function<void()>)> save;
-  std::function<void(std::size_t items)> on_applied;
-  std::atomic<bool> stopping = false;
+  std::function<void()> on_answered;
+  std::function<void(shard_id, epoch)> on_left;
+
+  /// Both are set from other threads, and take effect at once.
+  std::atomic<instant> lease_end = instant::min();
+  std::array<std::atomic<epoch>, shard_count> open_in = {}; ///< 0 for a shard that is closed.
 };
 
 } // namespace troupe

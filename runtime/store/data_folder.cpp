@@ -1,5 +1,6 @@
 #include "runtime/store/data_folder.hpp"
 
+#include "schemas/clock.hpp"
 #include "schemas/seal.hpp"
 
 #include <fcntl.h>
@@ -15,20 +16,21 @@ namespace fs = std::filesystem;
 constexpr std::string_view format_file = "FORMAT";
 constexpr std::array<std::string_view, 3> stores{"catalog.mdb", "journal.mdb", "snapshots.mdb"};
 
-void check_format(const fs::path& path) {
+int read_format(const fs::path& path) {
   std::ifstream file{path / format_file};
   std::string product;
   int version = 0;
   if (!(file >> product >> version) || product != "troupe")
     refuse(error_code::unavailable, "{} is damaged: it should read \"troupe {}\"", (path / format_file).string(),
-           format_version);
-  if (version != format_version)
+           folder_format);
+  if (version > folder_format)
     refuse(error_code::unavailable, "{} has format {}, and this release reads format {}; run a newer troupe",
-           path.string(), version, format_version);
+           path.string(), version, folder_format);
   // Starting without one would look like a node that had lost nothing.
   for (const std::string_view store : stores)
     if (!fs::exists(path / store) || fs::is_empty(path / store))
       refuse(error_code::unavailable, "{} is missing or empty; restore the whole folder", (path / store).string());
+  return version;
 }
 
 descriptor claim(const fs::path& path) {
@@ -42,7 +44,7 @@ descriptor claim(const fs::path& path) {
   if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0)
     refuse(error_code::unavailable, "the data folder {} is in use by another process", path.string());
   if (fs::exists(path / format_file))
-    check_format(path);
+    read_format(path);
   return folder;
 }
 
@@ -53,13 +55,24 @@ void sync(const fs::path& path) {
 
 } // namespace
 
+fs::path data_folder::set_aside(const fs::path& path) {
+  const descriptor lock = claim(path);
+  fs::path aside = path / fmt::format("outdated-{}", read_clocks().wall.time_since_epoch().count());
+  fs::create_directory(aside);
+  // The format file goes last: until then, a start finds a file missing and refuses.
+  for (const std::string_view name : {stores[2], stores[1], stores[0], format_file})
+    fs::rename(path / name, aside / name);
+  sync(path);
+  return aside;
+}
+
 data_folder::data_folder(const fs::path& path)
     : lock_{claim(path)}, catalog_{path / stores[0]}, journal_{path / stores[1]}, snapshots_{path / stores[2]} {
-  if (fs::exists(path / format_file))
+  if (fs::exists(path / format_file) && read_format(path) == folder_format)
     return;
   // The format file comes last, so that a folder that has it has everything.
   const fs::path draft = path / "FORMAT.new";
-  if (!(std::ofstream{draft} << "troupe " << int{format_version} << '\n' << std::flush))
+  if (!(std::ofstream{draft} << "troupe " << folder_format << '\n' << std::flush))
     refuse(error_code::unavailable, "cannot write {}: {}", draft.string(), system_problem());
   for (const fs::path& written : {path / stores[0], path / stores[1], path / stores[2], draft, path})
     sync(written);

@@ -11,6 +11,9 @@ public:
   /// Makes the folder if it is new. Throws a refusal if it is in use, newer, or missing a file.
   explicit data_folder(const std::filesystem::path& path);
 
+  /// Moves the files of a folder that is not in use into a subfolder, and returns that.
+  static std::filesystem::path set_aside(const std::filesystem::path& path);
+
   database& catalog() { return catalog_; }
   database& journal() { return journal_; }
   database& snapshots() { return snapshots_; }

@@ -4,6 +4,7 @@
 #include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <lmdb.h>
 
 namespace troupe {
@@ -72,25 +73,33 @@ database::database(std::filesystem::path file) : file_{std::move(file)}, environ
     check_write(mdb_env_set_mapsize(made, map_bytes));
     check_write(mdb_env_set_maxreaders(made, 1024));
     check_write(mdb_env_open(made, file_.c_str(), MDB_NOSUBDIR | MDB_NOTLS, 0600));
+    // LMDB trusts the file's length, and would fault on reading past it.
+    MDB_envinfo used{};
+    MDB_stat pages{};
+    check_write(mdb_env_info(made, &used));
+    check_write(mdb_env_stat(made, &pages));
+    if (file_bytes() < (used.me_last_pgno + 1) * pages.ms_psize)
+      throw damage{fmt::format("{} is damaged: it has been cut short", file_.string())};
     check_write(mdb_dbi_open(begin_reading(made).get(), nullptr, 0, &table_));
   } catch (const lmdb_failure& failure) {
     refuse(error_code::unavailable, "cannot open {}: {}", file_.string(), mdb_strerror(failure.status));
   }
 }
 
-std::optional<std::string> database::get(std::string_view key) const {
-  const transaction reading = begin_reading(environment_.get());
+database::view::view(const database& source)
+    : reading_{begin_reading(source.environment_.get())}, table_{source.table_} {}
+
+std::optional<std::string> database::view::get(std::string_view key) const {
   MDB_val name = to_lmdb(key);
   MDB_val found{};
-  if (!check_read(mdb_get(reading.get(), table_, &name, &found)))
+  if (!check_read(mdb_get(reading_.get(), table_, &name, &found)))
     return std::nullopt;
   return std::string{unseal(key, from_lmdb(found))};
 }
 
-void database::scan(std::string_view prefix, std::string_view from, visitor visit) const {
-  const transaction reading = begin_reading(environment_.get());
+void database::view::scan(std::string_view prefix, std::string_view from, visitor visit) const {
   MDB_cursor* opened = nullptr;
-  check_read(mdb_cursor_open(reading.get(), table_, &opened));
+  check_read(mdb_cursor_open(reading_.get(), table_, &opened));
   const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> cursor{opened, mdb_cursor_close};
   MDB_val key = to_lmdb(std::max(prefix, from));
   MDB_val found{};
@@ -103,6 +112,8 @@ std::optional<error> database::write(absl::FunctionRef<void(changes&)> make) {
   if (const std::lock_guard lock{mutex_}; broken_)
     return error{error_code::unavailable, trouble_.value_or("")};
   bool committing = false;
+  writing_since_ = read_clocks().steady;
+  const absl::Cleanup ended = [this] { writing_since_ = never; };
   try {
     MDB_txn* begun = nullptr;
     check_write(mdb_txn_begin(environment_.get(), nullptr, 0, &begun));
@@ -139,6 +150,8 @@ std::optional<std::string> database::trouble() const {
   const std::lock_guard lock{mutex_};
   return trouble_;
 }
+
+bool database::is_stuck() const { return read_clocks().steady - 4s > writing_since_.load(); }
 
 std::uintmax_t database::file_bytes() const {
   std::error_code failure;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "schemas/clock.hpp"
 #include "schemas/error.hpp"
 
 #include <absl/functional/function_ref.h>
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -35,13 +37,28 @@ public:
   /// Receives a key and its value, still sealed. Returns whether to go on.
   using visitor = absl::FunctionRef<bool(std::string_view key, std::string_view sealed)>;
 
+  /// The database as it was when the view was made. It should not be kept for long.
+  class view {
+  public:
+    explicit view(const database& source);
+
+    std::optional<std::string> get(std::string_view key) const;
+    /// Visits, in order, the keys with `prefix` that are not before `from`.
+    void scan(std::string_view prefix, std::string_view from, visitor visit) const;
+
+  private:
+    std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> reading_;
+    unsigned table_;
+  };
+
   /// Throws a refusal.
   explicit database(std::filesystem::path file);
 
   /// Both are safe from any thread, and throw `damage`.
-  std::optional<std::string> get(std::string_view key) const;
-  /// Visits, in order, the keys with `prefix` that are not before `from`.
-  void scan(std::string_view prefix, std::string_view from, visitor visit) const;
+  std::optional<std::string> get(std::string_view key) const { return view{*this}.get(key); }
+  void scan(std::string_view prefix, std::string_view from, visitor visit) const {
+    view{*this}.scan(prefix, from, visit);
+  }
 
   /// Commits and syncs. The error is `unavailable` if nothing was written, as when the disk is
   /// full. After any other failure the disk cannot be trusted, and no more is written.
@@ -49,6 +66,8 @@ public:
 
   /// Why the last write failed, if it did.
   std::optional<std::string> trouble() const;
+  /// Whether a write has been under way for far longer than any should take.
+  bool is_stuck() const;
   std::uintmax_t file_bytes() const;
 
 private:
@@ -59,6 +78,7 @@ private:
   unsigned table_ = 0;
   mutable std::mutex mutex_;
   std::optional<std::string> trouble_;
+  std::atomic<instant> writing_since_ = never;
   bool broken_ = false;
 };
 

@@ -15,13 +15,8 @@ std::string key_of(record_number number) {
 } // namespace
 
 journal::journal(database& store) : store_{store} {
-  floor_.fill({epoch{1}, position{}});
-  if (const auto marker = store_.get(marker_key)) {
-    sequence in{*marker};
-    trimmed_ = enum_of<record_number>(in.take());
-    for (stamp& place : floor_)
-      place = {enum_of<epoch>(in.take()), enum_of<position>(in.take())};
-  }
+  if (const auto marker = store_.get(marker_key))
+    trimmed_ = enum_of<record_number>(value{*marker});
   reclaimed_ = last_ = trimmed_;
   store_.scan(record_prefix, {}, [&](std::string_view key, std::string_view) {
     reclaimed_ = std::min(trimmed_, record_number{detail::big_endian<std::uint64_t>(&key[1]) - 1});
@@ -30,6 +25,17 @@ journal::journal(database& store) : store_{store} {
 }
 
 void journal::recover(absl::FunctionRef<void(std::string record)> visit) {
+  // In format 1 the marker, and not the record after it, held each shard's place.
+  const std::string marker = store_.get(marker_key).value_or("");
+  sequence places{marker};
+  places.take();
+  record_builder summary;
+  for (std::size_t shard = 0; !places.done(); ++shard) {
+    const stamp place{enum_of<epoch>(places.take()), enum_of<position>(places.take())};
+    summary.add({shard_at(shard), place.era, place, place.at});
+  }
+  if (!summary.empty())
+    visit(summary.take());
   store_.scan(record_prefix, key_of(last_ + 1), [&](std::string_view key, std::string_view sealed) {
     last_ = last_ + 1;
     if (key != key_of(last_))
@@ -49,16 +55,10 @@ std::optional<error> journal::append(const std::vector<std::string_view>& record
   return failure;
 }
 
-std::optional<error> journal::trim(record_number through, const shard_stamps& floor) {
-  packer marker;
-  marker.put(through);
-  for (const stamp& place : floor)
-    marker.put_all(place.era, place.at);
-  auto failure = store_.write([&](database::changes& out) { out.put(marker_key, marker.bytes()); });
-  if (!failure) {
+std::optional<error> journal::trim(record_number through) {
+  auto failure = store_.write([&](database::changes& out) { out.put(marker_key, pack(through)); });
+  if (!failure)
     trimmed_ = through;
-    floor_ = floor;
-  }
   return failure;
 }
 

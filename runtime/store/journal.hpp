@@ -18,17 +18,14 @@ public:
   std::optional<error> append(const std::vector<std::string_view>& records);
   record_number last() const { return last_; }
 
-  /// Each shard's place at the marker.
-  const shard_stamps& floor() const { return floor_; }
-  /// Moves the marker. Synced snapshots must hold everything up to it.
-  std::optional<error> trim(record_number through, const shard_stamps& floor);
+  /// Moves the marker. Synced snapshots, and the next record, must hold everything up to it.
+  std::optional<error> trim(record_number through);
   /// Deletes some records below the marker, so that their room is used again. Returns whether it
   /// should be called again.
   bool reclaim();
 
 private:
   database& store_;
-  shard_stamps floor_{};
   record_number trimmed_{};
   record_number reclaimed_{};
   record_number last_{};

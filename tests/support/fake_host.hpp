@@ -32,7 +32,7 @@ public:
   epoch era() const override { return epoch{1}; }
   clocks now() const override { return time; }
   const definitions& defs() const override { return defs_; }
-  bool stopping() const override { return is_stopping; }
+  instant leave_by() const override { return is_stopping ? instant::min() : never; }
   std::uint64_t random() override { return hash_of(pack(++draws_)); }
   void log(std::string_view message) override { logged.append(message).push_back('\n'); }
   void send(address to, std::string message) override { sent.emplace_back(std::move(to), std::move(message)); }

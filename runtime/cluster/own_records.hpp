@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/cluster/catalog.hpp"
+#include "runtime/cluster/control.hpp"
+#include "runtime/store/database.hpp"
+#include "schemas/cluster_file.hpp"
+
+namespace troupe {
+
+/// What a node keeps in its catalog file: its control's values, and what it remembers of the
+/// cluster file that it last started with.
+class own_records {
+public:
+  /// Throws `damage`.
+  explicit own_records(database& store);
+
+  /// Each is to be called once.
+  stored_values take_values() { return std::move(values_); }
+  control::settings settings_for(const cluster_file& file, const node_settings& self) const;
+
+  /// Nothing for a node that is starting for the first time, which applies no definitions.
+  const std::optional<catalog::file_hashes>& last_file() const { return last_file_; }
+  void remember_file(const catalog::file_hashes& seen, std::size_t copies);
+  /// Returns whether the changes are synced.
+  bool store(const stored_values& changes);
+
+private:
+  database& store_;
+  stored_values values_;
+  std::optional<catalog::file_hashes> last_file_;
+  std::size_t last_copies_ = 0;
+  std::optional<cluster_state> format_1_catalog_;
+  std::vector<std::string> format_1_keys_;
+};
+
+} // namespace troupe
