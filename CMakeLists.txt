@@ -86,14 +86,37 @@ endif()
 target_link_libraries(troupe PRIVATE cli)
 install(TARGETS troupe)
 
-foreach(folder tests bench)
-  add_executable(troupe_${folder} EXCLUDE_FROM_ALL)
-  troupe_sources(troupe_${folder} ${folder} tests/support)
-  target_link_libraries(troupe_${folder} PRIVATE cli)
-  target_compile_definitions(troupe_${folder} PRIVATE TROUPE_BINARY="$<TARGET_FILE:troupe>"
-                             TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
-  add_dependencies(troupe_${folder} troupe)
-endforeach()
+add_library(test_support STATIC EXCLUDE_FROM_ALL)
+troupe_sources(test_support tests/support)
+target_link_libraries(test_support PUBLIC cli)
+target_compile_definitions(test_support PUBLIC TROUPE_BINARY="$<TARGET_FILE:troupe>" TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+
+add_library(simulation OBJECT EXCLUDE_FROM_ALL tests/main.cpp)
+troupe_sources(simulation tests/simulation)
+target_link_libraries(simulation PUBLIC test_support)
+
+add_executable(troupe_bench EXCLUDE_FROM_ALL)
+troupe_sources(troupe_bench bench)
+target_link_libraries(troupe_bench PRIVATE test_support)
+
+file(GLOB test_files CONFIGURE_DEPENDS tests/*_test.cpp)
+add_executable(troupe_tests EXCLUDE_FROM_ALL ${test_files})
+target_link_libraries(troupe_tests PRIVATE simulation)
+add_dependencies(test_support troupe)
+
+# The simulation with one safeguard taken out of a copy of the source, which it must then catch.
+function(troupe_mutant name source safeguard replacement)
+  add_custom_command(OUTPUT mutant_${name}.cpp DEPENDS ${source} VERBATIM
+                     COMMAND sed "s/${safeguard}/${replacement}/" ${PROJECT_SOURCE_DIR}/${source} > mutant_${name}.cpp)
+  add_executable(mutant_${name} EXCLUDE_FROM_ALL mutant_${name}.cpp)
+  target_link_libraries(mutant_${name} PRIVATE simulation)
+  target_compile_options(mutant_${name} PRIVATE -w)
+endfunction()
+troupe_mutant(epoch runtime/shard/replicator_copy.cpp "era < held.log.promised" false)
+troupe_mutant(lease runtime/cluster/control.cpp "watch_.lease_end() : instant::min()" "never : instant::min()")
+troupe_mutant(sync runtime/shard/replicator.cpp "unwritten_.push_back(std::move(record))"
+              "record.why == unwritten::purpose::copy ? acknowledge(record) : void(), &")
+
 target_compile_options(troupe_tests PRIVATE -O0)
 target_precompile_headers(troupe_tests PRIVATE <absl/container/flat_hash_map.h> <absl/time/time.h> <fmt/format.h>
                           <filesystem> <functional> <map> <random> <set> <thread>)

@@ -78,6 +78,8 @@ public:
 
   /// Whether it must stay awake.
   virtual bool resident() const { return false; }
+  /// Whether a caller is in the middle of something. A move waits for that before it disturbs the shard.
+  virtual bool is_engaged() const { return false; }
   /// Whether it would lose nothing by being ended now.
   virtual bool can_leave() const { return !resident(); }
   virtual std::size_t memory() const = 0;

@@ -134,6 +134,15 @@ std::string read_table(const field& root, const field& given, const std::filesys
 
 } // namespace
 
+void check_table_sizes(const catalog_entries& entries, std::size_t nodes) {
+  std::size_t bytes = 0;
+  for (const auto& [name, entry] : entries)
+    bytes += name.part == section::tables ? entry.packed->size() : 0;
+  if (nodes > 1 && bytes > limits::shared_table_bytes)
+    refuse("tables: they hold {}, and with more than one node the limit is {}", format_bytes(bytes),
+           format_bytes(limits::shared_table_bytes));
+}
+
 std::vector<std::string> cluster_file::weaknesses() const {
   std::vector<std::string> found;
   if (nodes.size() == 2)
@@ -187,6 +196,7 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
     add({section::terminals, terminal_definition::read(given).terminal_no}, given);
   for (const section part : {section::features, section::tables, section::pipelines})
     add_each(part);
+  check_table_sizes(entries, made.nodes.size());
   return made;
 }
 

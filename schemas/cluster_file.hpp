@@ -19,6 +19,9 @@ struct node_settings {
   double weight = 1;
 };
 
+/// Tables travel on the link that heartbeats use, so in a cluster they must be small. Throws a refusal.
+void check_table_sizes(const catalog_entries& entries, std::size_t nodes);
+
 /// The default is what `troupe node` runs with no file.
 struct cluster_file {
   /// Loads a table from `file` and packs it for `lookup_table`, with its columns spelt as in `attrs`. Throws a refusal.

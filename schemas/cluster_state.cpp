@@ -5,12 +5,12 @@
 namespace troupe {
 namespace {
 
-std::shared_ptr<const ring_order> ring_of(const std::vector<cluster_member>& members) {
+std::shared_ptr<const ring_order> ring_of(const std::vector<cluster_member>& members, std::size_t shards) {
   std::vector<cluster_member> placed;
   std::copy_if(members.begin(), members.end(), std::back_inserter(placed), [](const cluster_member& each) {
     return !each.is(member_flag::absent) && !each.is(member_flag::draining);
   });
-  return std::make_shared<const ring_order>(draw_ring(placed));
+  return std::make_shared<const ring_order>(draw_ring(placed, shards));
 }
 
 } // namespace
@@ -85,7 +85,7 @@ cluster_state cluster_state::read(std::string_view packed) {
   for (const value each : in.take().items())
     entries[{enum_of<section>(each.item(0)), std::string{each.item(1).text()}}] = entry_in(each.item(2));
   state.catalog = std::make_shared<const catalog_entries>(std::move(entries));
-  state.ring = ring_of(state.members);
+  state.ring = ring_of(state.members, state.shards.size());
   return state;
 }
 
@@ -104,6 +104,11 @@ const cluster_member* cluster_state::find(std::string_view member_name) const {
 bool cluster_state::is_up(node_id id) const {
   const cluster_member* found = find(id);
   return found != nullptr && found->is_up();
+}
+
+bool cluster_state::is_last_holder(node_id id) const {
+  return std::any_of(shards.begin(), shards.end(),
+                     [&](const shard_record& each) { return each.copies == node_list{id}; });
 }
 
 std::string cluster_state::name_of(node_id id) const {
@@ -157,8 +162,8 @@ void cluster_state::set_copies(shard_id shard, node_list holders) {
 
 void cluster_state::rearrange() {
   ++layout;
-  ring = ring_of(members);
-  for (std::size_t index_at = 0; index_at < shard_count; ++index_at) {
+  ring = ring_of(members, shards.size());
+  for (std::size_t index_at = 0; index_at < shards.size(); ++index_at) {
     const shard_record& record = shards[index_at];
     node_list holders;
     std::copy_if(record.copies.begin(), record.copies.end(), std::back_inserter(holders),
@@ -167,6 +172,13 @@ void cluster_state::rearrange() {
     if (holders.size() < record.least)
       std::copy_if(record.copies.begin(), record.copies.end(), std::back_inserter(holders),
                    [&](node_id id) { return !is_up(id) && find(id) != nullptr; });
+    // Only a forced removal or a recovery leaves none. The shard starts again, as another lineage.
+    if (const node_list heirs = targets(shard_at(index_at));
+        holders.empty() && !record.copies.empty() && !members.empty()) {
+      holders = {heirs.empty() ? members.front().id : heirs.front()};
+      shards[index_at].era = next_lineage(record.era);
+      shards[index_at].least = 1;
+    }
     set_copies(shard_at(index_at), std::move(holders));
   }
 }

@@ -85,6 +85,7 @@ struct cluster_state {
   const cluster_member* find(node_id id) const;
   const cluster_member* find(std::string_view member_name) const;
   bool is_up(node_id id) const;
+  bool is_last_holder(node_id id) const;
   std::string name_of(node_id id) const;
   const shard_record& operator[](shard_id shard) const { return shards[index_of(shard)]; }
 

@@ -25,7 +25,8 @@ bool apply_boot(cluster_state& state, cluster_member* subject, value operation) 
   const node_description description = node_description::read(operation.item(4));
   const cluster_member* namesake = state.find(description.name);
   if (state.retired.contains(id) || (subject != nullptr && mark.count <= subject->boot.count) ||
-      (namesake != nullptr && namesake != subject && (subject != nullptr || namesake->is_up())))
+      (namesake != nullptr && namesake != subject &&
+       (subject != nullptr || namesake->is_up() || state.is_last_holder(namesake->id))))
     return false;
   if (subject == nullptr) {
     if (namesake != nullptr)
@@ -66,7 +67,14 @@ bool apply_to_member(cluster_state& state, cluster_member& subject, verb action,
     subject.faults += subject.is(stopping) ? 0U : 1U;
     subject.set(down, true);
     break;
-  case verb::flag: subject.set(enum_of<member_flag>(operation.item(3)), operation.item(4).boolean()); break;
+  case verb::flag:
+    subject.set(enum_of<member_flag>(operation.item(3)), operation.item(4).boolean());
+    // A disk that is nearly full fails now and then, which is flapping too.
+    if (enum_of<member_flag>(operation.item(3)) == unfit) {
+      subject.faults += 1;
+      subject.set(on_probation, true);
+    }
+    break;
   default: retire(state, subject.id, true);
   }
   state.rearrange();

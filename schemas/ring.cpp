@@ -30,7 +30,7 @@ node_list spread_over_zones(std::vector<const cluster_member*> met) {
 
 } // namespace
 
-ring_order draw_ring(const std::vector<cluster_member>& members) {
+ring_order draw_ring(const std::vector<cluster_member>& members, std::size_t shards) {
   std::vector<point> points;
   for (const cluster_member& each : members)
     for (auto left = static_cast<std::uint64_t>(std::ceil(each.weight * 160)); left > 0; --left)
@@ -39,9 +39,9 @@ ring_order draw_ring(const std::vector<cluster_member>& members) {
   std::sort(points.begin(), points.end(),
             [](const point& left, const point& right) { return left.order() < right.order(); });
 
-  ring_order orders(shard_count);
-  for (std::size_t shard = 0; shard < shard_count; ++shard) {
-    const std::uint64_t place = (std::uint64_t{shard} << 20U) / shard_count;
+  ring_order orders(shards);
+  for (std::size_t shard = 0; shard < shards; ++shard) {
+    const std::uint64_t place = (std::uint64_t{shard} << 20U) / shards;
     auto at = std::partition_point(points.begin(), points.end(), [&](const point& each) { return each.place < place; });
     std::vector<const cluster_member*> met;
     for (; met.size() < members.size(); ++at) {

@@ -24,6 +24,11 @@ void ask_pool(std::unique_ptr<borrower> caller);
 
 bool is_late(const borrower& caller) { return caller.node.now().steady >= caller.came.steady + caller.wait; }
 
+/// A refusal that comes at once would come again at once.
+bool has_been_held(const borrower& caller, instant asked) {
+  return caller.node.now().steady > asked + 100ms && !caller.done.abandoned();
+}
+
 void claim(std::unique_ptr<borrower> caller, std::string terminal_no) {
   front& node = caller->node;
   const departure gone = caller->done.caller();
@@ -49,9 +54,12 @@ void ask_pool(std::unique_ptr<borrower> caller) {
   address to{pool_kind_id, caller->agent_id};
   std::string message = pack_list(pool_verb::find, caller->came.wall, std::max(left, 0ms), caller->commands);
   node.ask(std::move(to), std::move(message),
-           reply{[caller = std::move(caller)](answer offer) mutable {
+           reply{[caller = std::move(caller), asked = node.now().steady](answer offer) mutable {
                    if (offer)
                      claim(std::move(caller), std::string{value{*offer}.text()});
+                   else if (offer.error().code == error_code::unavailable && !is_late(*caller) &&
+                            has_been_held(*caller, asked))
+                     ask_pool(std::move(caller));
                    else
                      caller->done(std::move(offer));
                  },

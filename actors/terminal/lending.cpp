@@ -80,7 +80,7 @@ void terminal::tell_pool(context& host, const headroom& room) {
                          free ? room.now : 0,
                          is_in_use && reported_.lasting_until == room.lasting_until ? reported_.lasting : lasting,
                          room.lasting_until,
-                         is_wanted(),
+                         is_in_service(),
                          free ? std::min(lasting, room.soon) : 0};
   if (report == reported_)
     return;

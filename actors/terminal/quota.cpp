@@ -136,8 +136,12 @@ void quota::restore(value saved, const calendar& zone, const clocks& now, durati
     const duration window = duration_of(entry.item(0));
     const std::int64_t brief_limit = entry.item(1).integer();
     sliding_meter& meter = windows_.try_emplace(window, window).first->second;
-    if (brief_limit == 0 || !was_open)
+    // Another machine's clock cannot be trusted to a fraction of a second.
+    if (brief_limit == 0)
       meter.restore(entry.item(2), now);
+    else if (!was_open)
+      for (const value sent : entry.item(2).items())
+        meter.add(now.steady, sent.item(1).integer());
     if (!was_open)
       continue;
     // One of them may still be on its way to the host.

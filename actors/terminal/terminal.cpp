@@ -95,8 +95,8 @@ void terminal::end_stale_conversation(instant now) {
 
 bool terminal::is_denied() const { return definition_ && record_.denied_revision == definition_->revision; }
 
-bool terminal::is_wanted() const {
-  return definition_ && leave_by_ == never && record_.logged_out_of != definition_->created && !is_denied();
+bool terminal::is_in_service() const {
+  return definition_ && record_.logged_out_of != definition_->created && !is_denied();
 }
 
 void terminal::steer_session(context& host, const headroom& room) {

@@ -22,6 +22,7 @@ public:
   void on_link(context& host, const link_event& event) override;
 
   bool resident() const override;
+  bool is_engaged() const override { return conversation_.has_value(); }
   std::size_t memory() const override;
   std::string inspect(context& host) override;
 
@@ -45,7 +46,8 @@ private:
   void store_what_is_due(context& host);
   void tell_pool(context& host, const headroom& room);
 
-  bool is_wanted() const;
+  bool is_in_service() const;
+  bool is_wanted() const { return is_in_service() && leave_by_ == never; }
   bool is_denied() const;
   bool is_free(const headroom& room) const;
   std::int64_t left_for_holders(const headroom& room) const;

@@ -61,6 +61,8 @@ private:
                     "After losing a majority for good: go on with these nodes only, as A,B")
         ->delimiter(',')
         ->allow_extra_args(false);
+    node.add_flag("--accept-loss", node_.accepts_loss,
+                  "With --recover: even if some shards have no copy on those nodes");
 
     add("check", "Validate a cluster file", [this] { return run_check(apply_.file); })
         .add_option("FILE", apply_.file)

@@ -24,14 +24,13 @@ node_settings choose_node(const cluster_file& settings, const std::optional<std:
 }
 
 /// Returns why the node ended, unless a signal told it to.
-std::optional<control::ending> serve(const cluster_file& settings, const node_settings& self,
-                                     std::vector<std::string> survivors) {
+std::optional<control::ending> serve(const cluster_file& settings, const node_settings& self, recovery recovers) {
   std::atomic<std::optional<control::ending>> ended{std::nullopt};
   const auto on_end = [&](control::ending why) {
     ended = why;
     wake_signal_waiter();
   };
-  const node running{settings, self, all_kinds(), {std::move(survivors), on_end}};
+  const node running{settings, self, all_kinds(), {std::move(recovers), on_end}};
   log_info(fmt::format("node {} listens on {}, with its data in {}", printable(self.name),
                        running.client_address().text(), printable(self.data.string())));
   while (!wait_for_stop_signal())
@@ -59,8 +58,13 @@ exit_status run_node(const node_options& options) {
     settings.nodes.front().name =
         read_argument("--name", [packed = pack(*options.name)] { return field{value{packed}}.id(); });
   const node_settings self = choose_node(settings, options.name);
-  for (std::vector<std::string> survivors = options.survivors;;) {
-    const auto ended = serve(settings, self, std::exchange(survivors, {}));
+  for (recovery recovers{options.survivors, options.accepts_loss};;) {
+    const auto ended = serve(settings, self, std::exchange(recovers, {}));
+    if (ended == control::ending::ahead)
+      refuse(error_code::denied,
+             "the cluster has been recovered from a node that knew less than this one. If that recovery still waits "
+             "for this node, "
+             "run it again with this node first in --recover. Otherwise start this node with an empty data folder");
     if (ended == control::ending::incapable)
       return exit_status::failed;
     if (ended == control::ending::removed)

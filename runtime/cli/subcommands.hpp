@@ -25,6 +25,7 @@ struct node_options {
   std::optional<std::string> file;
   std::optional<std::string> name;
   std::vector<std::string> survivors;
+  bool accepts_loss = false;
 };
 
 struct apply_options {

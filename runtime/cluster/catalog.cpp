@@ -1,5 +1,7 @@
 #include "runtime/cluster/catalog.hpp"
 
+#include "schemas/cluster_file.hpp"
+
 namespace troupe {
 namespace {
 
@@ -65,7 +67,14 @@ definitions catalog::with(const changes& made) const {
   return next;
 }
 
-void catalog::check(const changes& planned) const { with(planned); }
+void catalog::check(const changes& planned, std::size_t nodes) const {
+  catalog_entries changed;
+  for (const auto& [name, entry] : planned)
+    if (entry)
+      changed[name] = *entry;
+  check_table_sizes(changed, nodes);
+  with(planned);
+}
 
 catalog_entry catalog::revise(const entry_name& name, std::shared_ptr<const std::string> packed) const {
   const auto was = entries_->find(name);

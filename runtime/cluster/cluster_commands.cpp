@@ -59,15 +59,18 @@ std::string plan_drain(const cluster_state& state, const std::string& name, bool
              : operations::flag(state, subject.id, member_flag::draining, drains);
 }
 
-std::string plan_removal(const cluster_view& current, const std::string& name) {
+std::string plan_removal(const cluster_view& current, const std::string& name, bool accepts_loss) {
   const cluster_state& state = *current.state;
   const cluster_member& subject = member_named(state, name);
   for (const shard_record& record : state.shards) {
     if (has(record.copies, subject.id) && subject.is_up())
       refuse(error_code::denied, "node {} still holds shards; call cluster.drain, and wait until the status is ready",
              in_quotes(name));
-    if (has(record.copies, subject.id) && !state.is_up(record.owner()))
-      refuse(error_code::denied, "node {} has shards of which no other node that is up has a copy", in_quotes(name));
+    if (has(record.copies, subject.id) && !state.is_up(record.owner()) && !accepts_loss)
+      refuse(error_code::denied,
+             "node {} has shards of which no other node that is up has a copy; with `accept_loss`, those that it alone "
+             "has start again empty",
+             in_quotes(name));
   }
   const auto staying = [&](node_id id) { return id != subject.id; };
   const auto voters = std::count_if(current.voters.begin(), current.voters.end(), staying);
@@ -93,7 +96,7 @@ void apply_file(running_member& member, const field& request, reply& done) {
   const auto plan = [file, listed, dry_run = is_set("dry_run"),
                      may_delete = is_set("delete")](const cluster_view& current) {
     const catalog::changes planned = current.definitions.compare(file);
-    current.definitions.check(planned);
+    current.definitions.check(planned, current.state->members.size());
     *listed = {};
     for (const auto& [name, entry] : planned) {
       const bool deletes = current.definitions.deletes_data(name, entry);
@@ -114,6 +117,10 @@ std::optional<std::string> trouble_of(running_member& member) {
   if (!known->missing_founders.empty())
     return fmt::format("a new cluster starts once all its nodes have, and this one waits for {}",
                        printable(fmt::format("{}", fmt::join(known->missing_founders, ", "))));
+  for (const cluster_member& each : known->state->members)
+    if (each.name == member.name() && each.id != member.id() && known->state->is_last_holder(each.id))
+      return "this node's folder is not the one that alone holds some shards; put that back, or give them up with "
+             "cluster.remove";
   if (!member.has_lease())
     return "this node is not in touch with a majority of the cluster, so it acknowledges nothing";
   return known->is_joined ? std::nullopt : std::optional{"this node is joining its cluster"};
@@ -170,9 +177,9 @@ command_handlers cluster_commands(running_member& member, const cluster_file& se
          change_and_answer(member, plan, std::move(done));
        }},
       {"cluster.remove", [&member](front&, const field& request, reply& done) {
-         const auto plan = [name = request["node"].id()](const cluster_view& current) {
-           return plan_removal(current, name);
-         };
+         const auto plan = [name = request["node"].id(),
+                            accepts_loss = request["accept_loss"] && request["accept_loss"].boolean()](
+                               const cluster_view& current) { return plan_removal(current, name, accepts_loss); };
          change_and_answer(member, plan, std::move(done));
        }}};
 }

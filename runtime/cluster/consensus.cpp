@@ -17,7 +17,7 @@ namespace {
 
 constexpr unsigned election_ms = 250;
 constexpr unsigned heartbeat_ms = 50;
-constexpr unsigned trailing_entries = 32;
+constexpr unsigned trailing_entries = 8;
 constexpr unsigned char message_version = 2;
 
 const std::string vote_key = "rv";
@@ -210,7 +210,7 @@ void consensus::queue(const raft_message& message) {
   }
   case RAFT_REQUEST_VOTE: {
     const raft_request_vote& sent = message.request_vote;
-    out.put_list(sent.term, sent.last_log_index, sent.last_log_term, sent.pre_vote);
+    out.put_list(sent.term, sent.last_log_index, sent.last_log_term, sent.pre_vote, sent.disrupt_leader);
     break;
   }
   case RAFT_REQUEST_VOTE_RESULT: {
@@ -219,7 +219,9 @@ void consensus::queue(const raft_message& message) {
     break;
   }
   case RAFT_INSTALL_SNAPSHOT: out.put_list(message.install_snapshot.term, raw{pack_snapshot(snapshot_)}); break;
-  case RAFT_TIMEOUT_NOW: return;
+  case RAFT_TIMEOUT_NOW:
+    out.put_list(message.timeout_now.term, message.timeout_now.last_log_index, message.timeout_now.last_log_term);
+    break;
   }
   outbox.emplace_back(node_id{message.server_id}, out.take());
 }
@@ -234,13 +236,20 @@ void consensus::receive(node_id from, value message, instant now) {
   switch (received.type) {
   case RAFT_APPEND_ENTRIES: return receive_entries(received, fields);
   case RAFT_INSTALL_SNAPSHOT: return receive_snapshot(received, fields);
-  case RAFT_APPEND_ENTRIES_RESULT:
+  case RAFT_APPEND_ENTRIES_RESULT: {
+    raft_index confirmed = 0;
+    const bool denies =
+        raft_match_index(raft_.get(), received.server_id, &confirmed) == 0 && number(1) > 0 && number(2) < confirmed;
+    denials_[from] = denies ? denials_[from] + 1 : 0;
     received.append_entries_result = {message_version, number(0), number(1), number(2), 0, 0};
     break;
+  }
   case RAFT_REQUEST_VOTE:
-    received.request_vote = {message_version, number(0), received.server_id,      number(1),
-                             number(2),       false,     fields.item(3).boolean()};
-    break;
+    received.request_vote = {
+        message_version,         number(0), received.server_id, number(1), number(2), fields.item(4).boolean(),
+        fields.item(3).boolean()};
+    return receive_vote_request(received);
+  case RAFT_TIMEOUT_NOW: received.timeout_now = {0, number(0), number(1), number(2)}; break;
   case RAFT_REQUEST_VOTE_RESULT:
     received.request_vote_result = {message_version,          number(0), fields.item(1).boolean(),
                                     fields.item(2).boolean(), 0,         0};
@@ -256,7 +265,31 @@ void consensus::step_message(raft_message& message) {
   step(event);
 }
 
+void consensus::receive_vote_request(raft_message& message) {
+  // The library votes only if its own log makes it a voter. But a candidate may need the vote of
+  // one that has yet to hear of its promotion, and then nobody could be elected to tell it.
+  const std::span all{raft_->configuration.servers, raft_->configuration.n};
+  const auto self = std::find_if(all.begin(), all.end(), [&](const raft_server& each) { return each.id == raft_->id; });
+  if (self == all.end() || self->role == RAFT_VOTER)
+    return step_message(message);
+  // Nor does it ever time out, which is how a voter forgets a leader that has gone.
+  if (raft_->state == RAFT_FOLLOWER && now_ >= last_led_ + election_ms * 1ms)
+    raft_->follower_state.current_leader.id = 0;
+  self->role = RAFT_VOTER;
+  step_message(message);
+  self->role = RAFT_STANDBY;
+}
+
+void consensus::hand_over(node_id to) {
+  if (!is_steady_leader())
+    return;
+  raft_event event{.type = RAFT_TRANSFER};
+  event.transfer.server_id = static_cast<raft_id>(to);
+  step(event);
+}
+
 void consensus::receive_entries(raft_message& message, value fields) {
+  last_led_ = now_;
   raft_append_entries& sent = message.append_entries;
   sent = {0,
           fields.item(0).natural(),
@@ -310,7 +343,7 @@ void consensus::tick(instant now) {
 }
 
 void consensus::append(int type, std::string bytes) {
-  if (leader() != self_)
+  if (leader() != self_ || raft_transferee(raft_.get()) != 0)
     return;
   raft_entry added{raft_current_term(raft_.get()), static_cast<raft_entry_type>(type), buffer_of(bytes),
                    raft_malloc(1)};
@@ -365,7 +398,8 @@ std::uint64_t consensus::servers_index() const {
 }
 
 bool consensus::is_steady_leader() const {
-  return leader() == self_ && applied_.term == raft_->current_term && raft_->configuration_uncommitted_index == 0;
+  return leader() == self_ && applied_.term == raft_->current_term && raft_->configuration_uncommitted_index == 0 &&
+         raft_transferee(raft_.get()) == 0;
 }
 
 } // namespace troupe

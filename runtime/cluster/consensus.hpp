@@ -46,6 +46,8 @@ public:
   /// Both do nothing unless it leads. A new set of servers may differ from the last in one only.
   void submit(std::string command);
   void reconfigure(const std::vector<server>& wanted);
+  /// Has another voter lead.
+  void hand_over(node_id to);
   /// Drops the log up to the last decision, whose outcome is `state`.
   void compact(std::string state);
 
@@ -58,6 +60,9 @@ public:
   std::uint64_t servers_index() const;
   /// Whether it leads, has committed in its own term, and has no change of servers under way.
   bool is_steady_leader() const;
+  std::uint64_t last_index() const { return log_.empty() ? snapshot_.index : log_.rbegin()->first; }
+  /// Whether a server keeps saying that it lacks entries which it has confirmed.
+  bool has_forgotten(node_id peer) const { return denials_.contains(peer) && denials_.at(peer) >= 40; }
   std::size_t log_size() const { return log_.size(); }
 
   stored_values writes;
@@ -84,6 +89,7 @@ private:
   void store_entries(const raft_update& update);
   void queue(const raft_message& message);
   void append(int type, std::string bytes);
+  void receive_vote_request(raft_message& message);
   void receive_entries(raft_message& message, value fields);
   void receive_snapshot(raft_message& message, value fields);
   void step_message(raft_message& message);
@@ -93,7 +99,9 @@ private:
   node_id self_;
   std::unique_ptr<raft> raft_;
   instant now_;
+  instant last_led_ = instant::min();
   std::map<std::uint64_t, entry> log_;
+  std::map<node_id, int> denials_; ///< In a row.
   snapshot snapshot_;
   snapshot applied_; ///< Without its state.
 };

@@ -7,7 +7,6 @@ namespace {
 
 const std::string identity_key = "i";
 const std::string shuns_key = "n";
-constexpr std::size_t longest_log = 256;
 
 identity next_start(const stored_values& stored, control::world& outside) {
   const auto found = stored.find(identity_key);
@@ -24,6 +23,9 @@ control::control(world& outside, settings given, stored_values stored)
     : world_{outside}, settings_{std::move(given)}, stored_{std::move(stored)}, identity_{next_start(stored_, outside)},
       watch_{identity_.id, stored_[shuns_key], outside.now()}, steward_{settings_.replace_after},
       last_request_{outside.random() >> 1U} {
+  // The other survivors follow the first.
+  if (!settings_.survivors.empty() && settings_.survivors.front() != settings_.self.name)
+    settings_.survivors.clear();
   if (!settings_.survivors.empty())
     recover();
   else if (identity_.cluster != 0)
@@ -148,7 +150,7 @@ bool control::advance(std::uint64_t request_id, pending& asked) {
     refuse(error_code::unavailable, "this node cannot reach a majority of the cluster");
   if (now >= asked.deadline)
     refuse(error_code::busy, "the cluster is changing too fast");
-  if (!can_try || now < asked.sent + timing::resend)
+  if (!can_try || now < asked.sent + timing::resend + 1ms * (asked.operation.size() / 2048))
     return false;
   if (asked.operation.empty())
     asked.operation = asked.plan(*published_);
@@ -200,7 +202,7 @@ void control::tick() {
 }
 
 void control::lead() {
-  if (!state_ || !raft_->is_steady_leader())
+  if (!state_ || !raft_->is_steady_leader() || (!published_ && !has_all_survivors()))
     return;
   const instant now = world_.now();
   const std::vector<std::string> due = steward_.due_operations(*state_, watch_, now);
@@ -210,7 +212,15 @@ void control::lead() {
     const heartbeat* last = watch_.last_beat(id, now);
     return last != nullptr && last->tenure > 0 && last->voters_index == raft_->servers_index();
   };
-  if (const auto servers = steward::next_servers(*state_, raft_->servers(), is_current); servers && due.empty())
+  // A leader that took itself out of two voters could leave the other unable to win an election.
+  const cluster_member* self = state_->find(identity_.id);
+  if (self == nullptr || self->is(member_flag::stopping))
+    for (const node_id other : watch_.voters())
+      if (const cluster_member* heir = state_->find(other);
+          heir != nullptr && heir->can_hold_shards() && is_current(other))
+        return raft_->hand_over(other);
+  const auto servers = steward::next_servers(*state_, raft_->servers(), is_current);
+  if (servers && due.empty() && std::count(servers->begin(), servers->end(), consensus::server{identity_.id, true}) > 0)
     raft_->reconfigure(*servers);
 }
 
@@ -248,7 +258,7 @@ void control::apply_decisions() {
   state_ = std::make_shared<const cluster_state>(std::move(next));
   steward_.observe(*state_, world_.now());
   next_beat_ = world_.now();
-  if (raft_->log_size() > longest_log)
+  if (raft_->log_size() > settings_.longest_log)
     raft_->compact(state_->packed());
   note_own_record();
 }

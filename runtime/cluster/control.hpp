@@ -15,6 +15,7 @@ public:
     removed,   ///< By `cluster.remove`.
     outdated,  ///< The folder is behind what the cluster remembers of it, or has been replaced.
     incapable, ///< The node cannot use the cluster's definitions.
+    ahead,     ///< The cluster was recovered from a node that knew less than this one.
     recovered, ///< The cluster has started a new log, which the node must start again to follow.
   };
 
@@ -41,8 +42,10 @@ public:
     std::vector<node_description> founders; ///< Itself too.
     std::size_t copies;
     duration replace_after;
-    std::size_t new_copies = 0;              ///< If not 0, what the cluster's `copies` becomes.
-    cluster_state first_state = {};          ///< If it founds the cluster. Only the catalog is used.
+    std::size_t new_copies = 0;     ///< If not 0, what the cluster's `copies` becomes.
+    cluster_state first_state = {}; ///< If it founds the cluster. It has the catalog, and no members.
+    bool accepts_loss = false;      ///< Of shards that no survivor has.
+    std::size_t longest_log = 256;
     std::vector<std::string> survivors = {}; ///< If not empty, the cluster goes on with these alone.
   };
 
@@ -95,6 +98,7 @@ private:
   void start_raft();
   void restart_log(const cluster_state* first);
   void note_own_record();
+  bool has_all_survivors() const;
   void found_if_due();
   void recover();
   void adopt(const identity& peer);

@@ -21,19 +21,26 @@ std::vector<std::string> control::missing_founders() const {
   return missing;
 }
 
+bool control::has_all_survivors() const {
+  return std::all_of(settings_.survivors.begin(), settings_.survivors.end(), [&](const std::string& name) {
+    return name == settings_.self.name ||
+           (greetings_.contains(name) && greetings_.at(name).sender.generation == identity_.generation);
+  });
+}
+
 void control::found_if_due() {
   // Any founder that had joined a cluster would have been followed into it by now.
   const auto is_before = [&](const node_description& each) { return each.name < settings_.self.name; };
   if (std::any_of(settings_.founders.begin(), settings_.founders.end(), is_before) || !missing_founders().empty())
     return;
   cluster_state first = settings_.first_state;
-  first.index = 1;
+  first.index = 2; // The library takes index 1 for an entry of the log, and would never send this state.
   first.copies = settings_.copies;
   for (const node_description& each : settings_.founders)
     first.members.push_back(
         {each, each.name == settings_.self.name ? identity_.id : greetings_.at(each.name).sender.id, {}, 1});
   first.rearrange();
-  for (std::size_t shard = 0; shard < shard_count; ++shard)
+  for (std::size_t shard = 0; shard < first.shards.size(); ++shard)
     first.set_copies(shard_at(shard), first.targets(shard_at(shard)));
   identity_.cluster = world_.random() | 1U;
   restart_log(&first);
@@ -87,14 +94,25 @@ void control::recover() {
   next.catalog_version += leap;
   for (cluster_member& each : next.members)
     each.tenure += leap;
+  const auto is_gone = [&](node_id id) { return next.find(id) == nullptr; };
+  const auto lost = std::count_if(next.shards.begin(), next.shards.end(), [&](const shard_record& each) {
+    return std::all_of(each.copies.begin(), each.copies.end(), is_gone);
+  });
+  if (lost > 0 && !settings_.accepts_loss)
+    refuse(
+        error_code::denied,
+        "{} shards have no in-sync copy on these nodes, and would be empty or out of date; add --accept-loss to go on",
+        lost);
   next.rearrange();
-  for (std::size_t shard = 0; shard < shard_count; ++shard) {
+  for (std::size_t shard = 0; shard < next.shards.size(); ++shard) {
     shard_record& record = next.shards[shard];
     record.era = next_lineage(record.era);
     record.least = 1;
-    next.set_copies(shard_at(shard), record.copies.empty() ? node_list{identity_.id} : record.copies);
+    next.set_copies(shard_at(shard), record.copies);
   }
-  ++identity_.generation;
+  // Of two recoveries, the one that knew more is the later.
+  identity_.generation =
+      ((identity_.generation >> 56U) + 1) << 56U | log.back().index << 16U | (world_.random() & 0xffffU);
   restart_log(&next);
 }
 
@@ -103,9 +121,11 @@ void control::adopt(const identity& peer) {
   if (!joins && (peer.cluster != identity_.cluster || peer.generation <= identity_.generation))
     return;
   // After a recovery, what this start has done so far no longer counts.
-  if (published_) {
+  const bool knows_more = raft_ && raft_->last_index() > (peer.generation << 8U >> 24U) &&
+                          (peer.generation >> 56U) > (identity_.generation >> 56U);
+  if (published_ || knows_more) {
     disowned_ = true;
-    return world_.end(ending::recovered);
+    return world_.end(knows_more ? ending::ahead : ending::recovered);
   }
   identity_.cluster = peer.cluster;
   identity_.generation = peer.generation;
@@ -118,7 +138,8 @@ bool control::admits(const std::string& from, const identity& sender) {
   const cluster_state& state = known_state();
   const auto retired = state.retired.find(sender.id);
   const cluster_member* member = state.find(sender.id);
-  if (retired == state.retired.end() && (member == nullptr || !sender.boot.is_behind(member->boot)))
+  if (retired == state.retired.end() && (member == nullptr || !sender.boot.is_behind(member->boot)) &&
+      !raft_->has_forgotten(sender.id))
     return true;
   // A member that has been removed still votes until the voters have been changed.
   if (retired != state.retired.end() && retired->second && has(watch_.voters(), sender.id))
@@ -141,6 +162,8 @@ void control::note_own_record() {
 }
 
 void control::keep_membership() {
+  if (!published_ && !has_all_survivors())
+    return;
   if (!identity_.is_recorded)
     return propose(operations::boot(identity_.id, identity_.boot, settings_.self, settings_.new_copies));
   const cluster_member* self = known_state().find(identity_.id);

@@ -47,7 +47,7 @@ node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, o
               kinds_,
               network_,
               problems_,
-              {std::move(given.survivors),
+              {std::move(given.recovers),
                [this](std::string_view question, reply done) { answer_call(question, std::move(done)); },
                std::move(given.on_end)}} {
   add_commands();
@@ -137,7 +137,7 @@ void node::ask(address to, std::string message, reply done) {
 void node::edit(const entry_name& name, editor change, reply done) {
   const auto plan = [name, change = std::move(change)](const cluster_view& current) {
     const catalog::changes planned = current.definitions.edit_terminal(name, change);
-    current.definitions.check(planned);
+    current.definitions.check(planned, current.state->members.size());
     return operations::define(*current.state, planned);
   };
   change_and_answer(member_, plan, std::move(done));

@@ -10,7 +10,7 @@ namespace troupe {
 class node final : private front {
 public:
   struct options {
-    std::vector<std::string> survivors = {}; ///< If not empty, the cluster goes on with these alone.
+    recovery recovers = {};
     std::function<void(control::ending)> on_end = [](control::ending) {};
   };
 

@@ -21,6 +21,7 @@ own_records::own_records(database& store) : store_{store} {
       }
     } else if (key == copies_key) {
       last_copies_ = in.take().natural();
+      last_name_ = in.take().text();
     } else if (key == "v") {
       format_1_catalog_.emplace().catalog_version = in.take().natural();
       format_1_keys_.emplace_back(key);
@@ -40,12 +41,18 @@ own_records::own_records(database& store) : store_{store} {
   last_file_ = last_file_.value_or(catalog::file_hashes{});
 }
 
-control::settings own_records::settings_for(const cluster_file& file, const node_settings& self) const {
+control::settings own_records::settings_for(const cluster_file& file, const node_settings& self,
+                                            const recovery& recovers) const {
+  if (self.peer && !last_name_.empty() && last_name_ != self.name && file.nodes.size() > 1)
+    refuse(error_code::unavailable, "{} is the data folder of node {}; a new node starts with an empty one",
+           printable(self.data.string()), in_quotes(last_name_));
   control::settings made{self.description(),
                          {},
                          file.copies,
                          file.replace_after,
                          file.entries && last_copies_ != 0 && last_copies_ != file.copies ? file.copies : 0};
+  made.survivors = recovers.survivors;
+  made.accepts_loss = recovers.accepts_loss;
   // A folder of format 1 holds a whole cluster of one, which the file's other nodes then join.
   if (format_1_catalog_) {
     made.founders = {made.self};
@@ -61,15 +68,15 @@ control::settings own_records::settings_for(const cluster_file& file, const node
   return made;
 }
 
-void own_records::remember_file(const catalog::file_hashes& seen, std::size_t copies) {
-  if (last_file_ == seen && last_copies_ == copies && format_1_keys_.empty())
+void own_records::remember_file(const catalog::file_hashes& seen, std::size_t copies, const std::string& name) {
+  if (last_file_ == seen && last_copies_ == copies && last_name_ == name && format_1_keys_.empty())
     return;
   store_.write([&](database::changes& out) {
     packer hashes;
-    for (const auto& [name, hash] : seen)
-      hashes.put_all(name.part, name.name, hash);
+    for (const auto& [entry, hash] : seen)
+      hashes.put_all(entry.part, entry.name, hash);
     out.put(last_file_key, hashes.bytes());
-    out.put(copies_key, pack(copies));
+    out.put(copies_key, pack(copies, name));
     for (const std::string& key : format_1_keys_)
       out.erase(key);
   });

@@ -60,6 +60,8 @@ void router::on_link_lost(node_id peer) {
   std::vector<receiver> lost;
   {
     const std::lock_guard lock{mutex_};
+    if (const auto asker = presences_.extract(peer))
+      *asker.mapped() = presence::gone;
     for (auto at = open_.begin(); at != open_.end();) {
       if (at->second.peer != peer && !stopped_) {
         ++at;
@@ -127,6 +129,14 @@ reply router::reply_to(node_id peer, std::uint64_t id, departure gone) {
                std::move(gone)};
 }
 
+departure router::presence_of(node_id peer) {
+  const std::lock_guard lock{mutex_};
+  auto& known = presences_[peer];
+  if (!known)
+    known = std::make_shared<std::atomic<presence>>(presence::here);
+  return known;
+}
+
 void router::receive(node_id from, value message) {
   const std::uint64_t id = message.item(1).natural();
   const value body = message.item(2);
@@ -136,7 +146,7 @@ void router::receive(node_id from, value message) {
   case verb::ask: {
     static const departure has_left = std::make_shared<const std::atomic<presence>>(presence::stopped_sending);
     return world_.ask_here(addressee(), std::string{body.item(2).text()},
-                           reply_to(from, id, body.item(3).boolean() ? has_left : nullptr));
+                           reply_to(from, id, body.item(3).boolean() ? has_left : presence_of(from)));
   }
   case verb::call: return world_.call_here(body.text(), reply_to(from, id));
   case verb::write: {

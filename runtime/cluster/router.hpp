@@ -61,6 +61,7 @@ private:
   std::shared_ptr<const cluster_state> state() const;
   /// The answer is `not_now` if it was not sent, and `outcome_unknown` if the peer was lost.
   void send_request(node_id peer, verb action, std::string_view body, receiver done);
+  departure presence_of(node_id peer);
   reply reply_to(node_id peer, std::uint64_t id, departure gone = {});
   /// Returns false if the time is up. The deadline is set when it is first held.
   bool hold(instant& deadline, absl::AnyInvocable<void()> retry);
@@ -76,6 +77,7 @@ private:
   std::shared_ptr<const cluster_state> state_;
   std::map<std::uint64_t, open_request> open_;
   std::vector<absl::AnyInvocable<void()>> held_;
+  std::map<node_id, std::shared_ptr<std::atomic<presence>>> presences_; ///< Of the nodes that ask here.
   std::uint64_t last_id_;
   bool stopped_ = false;
 };

@@ -6,20 +6,11 @@
 #include "schemas/operations.hpp"
 
 namespace troupe {
-namespace {
-
-control::settings with_survivors(control::settings settings, std::vector<std::string> survivors) {
-  settings.survivors = std::move(survivors);
-  return settings;
-}
-
-} // namespace
-
 running_member::running_member(const cluster_file& file, const node_settings& self, const std::vector<kind>& kinds,
                                network& net, warnings& problems, options given)
     : file_{file}, self_{self}, problems_{problems}, options_{std::move(given)}, data_{self.data},
       records_{data_.catalog()},
-      control_{*this, with_survivors(records_.settings_for(file, self), options_.survivors), records_.take_values()},
+      control_{*this, records_.settings_for(file, self, options_.recovers), records_.take_values()},
       id_{control_.self().id}, router_{*this, id_, secure_random()},
       links_{{file.name, control_.self().cluster, self.name, self.description().peer},
              file.secret,
@@ -30,7 +21,7 @@ running_member::running_member(const cluster_file& file, const node_settings& se
                 control_.receive(from, message);
                 control_.flush();
               },
-              [this](const std::string& /*from*/, std::string_view messages) { take_data(messages); },
+              [this](const std::string& from, std::string_view messages) { take_data(from, messages); },
               [this](const std::string& name) {
                 if (const auto known = view(); const cluster_member* lost = known->state->find(name))
                   router_.on_link_lost(lost->id);
@@ -173,7 +164,7 @@ void running_member::apply_file() {
       return {};
     const catalog::changes found = current.definitions.start_with(*file_.entries, noted->seen, noted->left_alone);
     if (records_.last_file() && !found.empty()) {
-      current.definitions.check(found);
+      current.definitions.check(found, current.state->members.size());
       return operations::define(*current.state, found);
     }
     if (!found.empty())
@@ -188,7 +179,7 @@ void running_member::apply_file() {
     if (failure)
       problems_.add("the cluster file's changes were not applied: " + failure->message);
     else
-      records_.remember_file(noted->seen, file_.copies);
+      records_.remember_file(noted->seen, file_.copies, self_.name);
     for (const std::string& each : noted->left_alone)
       problems_.add(each);
     update_view([](cluster_view& next) { next.is_joined = true; });
@@ -236,16 +227,25 @@ void running_member::send_data(node_id to, channel which, std::string_view messa
   // A node that has lost its folder keeps its name, and must not take what was meant for the old one.
   const auto known = view();
   if (const cluster_member* found = known->state->find(to))
-    links_.send_data(found->name, {pack(which, id_, to), message});
+    return links_.send_data(found->name, {pack(which, id_, to), message});
+  std::unique_lock lock{view_mutex_};
+  const std::string name = strangers_.contains(to) ? strangers_.at(to) : "";
+  lock.unlock();
+  links_.send_data(name, {pack(which, id_, to), message});
 }
 
-void running_member::take_data(std::string_view messages) {
+void running_member::take_data(const std::string& sender, std::string_view messages) {
   const batch_scope scope;
+  const auto known = view();
   for (sequence in{messages}; !in.done();) {
     const auto which = enum_of<channel>(in.take());
     const auto from = enum_of<node_id>(in.take());
     const bool is_for_us = enum_of<node_id>(in.take()) == id_ && !has_ended_;
     const value message = in.take();
+    if (known->state->find(from) == nullptr) {
+      const std::lock_guard lock{view_mutex_};
+      strangers_[from] = sender;
+    }
     if (is_for_us && which == channel::replication)
       shards_.receive(from, message);
     else if (is_for_us)

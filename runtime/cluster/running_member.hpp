@@ -22,7 +22,7 @@ struct cluster_view {
 class running_member final : private control::world, private router::world {
 public:
   struct options {
-    std::vector<std::string> survivors;
+    recovery recovers;
     std::function<void(std::string_view question, reply done)> on_call;
     /// The node must be stopped. Called at most once, on a thread of the member's own.
     std::function<void(control::ending)> on_end;
@@ -44,6 +44,7 @@ public:
   void stop();
 
   node_id id() const { return id_; }
+  const std::string& name() const { return self_.name; }
   std::shared_ptr<const cluster_view> view() const;
   bool has_lease() const { return shards_.around().has_lease(); }
   bool can_reach(node_id peer) override;
@@ -76,7 +77,7 @@ private:
   void update_view(absl::FunctionRef<void(cluster_view&)> edit);
   void follow_members(const cluster_state& before, const cluster_state& after);
   void send_data(node_id to, channel which, std::string_view message);
-  void take_data(std::string_view messages);
+  void take_data(const std::string& sender, std::string_view messages);
 
   const cluster_file& file_;
   const node_settings& self_;
@@ -84,8 +85,9 @@ private:
   options options_;
   data_folder data_;
   own_records records_;
-  mutable std::mutex view_mutex_;
+  mutable std::mutex view_mutex_; ///< Guards the next two.
   std::shared_ptr<const cluster_view> view_ = std::make_shared<const cluster_view>();
+  std::map<node_id, std::string> strangers_; ///< Senders that have joined in a state that this node has yet to see.
   std::atomic<bool> has_ended_ = false;
   bool is_applying_file_ = false;
   bool is_published_ = false;

@@ -6,8 +6,8 @@
 namespace troupe {
 
 replicator::replicator(world& outside, settings given)
-    : world_{outside}, settings_{given}, now_{outside.now()}, next_checkpoint_{now_ + given.checkpoint_every},
-      last_transfer_{given.seed >> 1U} {}
+    : world_{outside}, settings_{given}, shards_(given.shards), now_{outside.now()},
+      next_checkpoint_{now_ + given.checkpoint_every}, last_transfer_{given.seed >> 1U} {}
 
 void replicator::replay(std::string stored) {
   const auto source = std::make_shared<commit>(std::move(stored));
@@ -30,8 +30,12 @@ void replicator::on_state(std::shared_ptr<const cluster_state> state) {
   now_ = world_.now();
   const auto before = std::exchange(state_, std::move(state));
   const bool layout_changed = !before || before->layout != state_->layout;
+  node_list restarted;
+  for (const cluster_member& each : state_->members)
+    if (const cluster_member* was = before ? before->find(each.id) : nullptr; was != nullptr && was->boot != each.boot)
+      restarted.push_back(each.id);
   record_builder promises;
-  for (std::size_t index = 0; index < shard_count; ++index) {
+  for (std::size_t index = 0; index < shards_.size(); ++index) {
     const shard_id id = shard_at(index);
     shard& held = at(id);
     const shard_record& record = (*state_)[id];
@@ -43,9 +47,9 @@ void replicator::on_state(std::shared_ptr<const cluster_state> state) {
     if (layout_changed)
       held.incoming.reset();
     if (!held.owned && record.owner() == settings_.self && record.era >= held.log.promised && !stopped_)
-      take_over(id, promises);
+      take_over(id, promises, !before);
     else if (held.owned && (layout_changed || (*before)[id].version != record.version))
-      choose_followers(id, layout_changed);
+      choose_followers(id, layout_changed, restarted);
   }
   if (!promises.empty())
     journal({std::make_shared<commit>(promises.take()), unwritten::purpose::promise});
@@ -61,7 +65,7 @@ void replicator::tick() {
   if (now_ >= next_tending_) {
     next_tending_ = now_ + timing::heartbeat;
     collector assignments;
-    for (std::size_t index = 0; index < shard_count; ++index)
+    for (std::size_t index = 0; index < shards_.size(); ++index)
       if (shards_[index].owned)
         tend(shard_at(index), assignments);
     if (assignments.count() > 0)
@@ -91,7 +95,10 @@ void replicator::receive(node_id from, value message) {
   case verb::reject: take_rejections(from, body, layout); break;
   case verb::entities: take_entities(from, body, layout); break;
   case verb::installed: take_installed(from, body); break;
-  case verb::crowded: crowded_until_[from] = now_ + 2 * timing::heartbeat; break;
+  case verb::crowded:
+    if (state_->is_up(from))
+      crowded_until_[from] = now_ + 2 * timing::heartbeat;
+    break;
   }
   flush();
 }
@@ -195,7 +202,7 @@ void replicator::start_checkpoint() {
     return;
   // All that the journal says of each shard, apart from settled items, which go into snapshots.
   record_builder runs;
-  for (std::size_t index = 0; index < shard_count; ++index)
+  for (std::size_t index = 0; index < shards_.size(); ++index)
     shards_[index].log.pack(runs, shard_at(index), shards_[index].log.settled());
   summary_ = std::make_shared<commit>(runs.take());
   summarised_bytes_ = tail_bytes_;

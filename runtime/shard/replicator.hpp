@@ -54,6 +54,7 @@ public:
     node_id self;
     std::size_t tail_bytes;
     std::uint64_t seed;
+    std::size_t shards = shard_count; ///< The simulation has fewer, and shorter times, so that rare paths run.
     duration checkpoint_every = 10s;
     duration transfer_patience = 30s;
   };
@@ -146,11 +147,14 @@ private:
 
     epoch era;
     instant since;
+    position inherited; ///< The log's head when it took over. An earlier owner may have committed all of that.
     stage doing = stage::aligning;
     std::optional<position> synced = {}; ///< On this node, in this epoch.
     std::vector<follower> followers = {};
     std::optional<node_list> proposed = {}; ///< Until the shard's record changes.
     instant last_proposed = instant::min();
+    bool follows_restart = false;
+    node_id knows_more = {};
     bool stalled = false; ///< A write would wait for a copy that is not answering.
   };
 
@@ -174,6 +178,7 @@ private:
     std::shared_ptr<const write_batch> batch;
     front::written then;
     std::optional<epoch> era;
+    instant since;
   };
   struct in_flight {
     std::shared_ptr<commit> source;
@@ -198,12 +203,12 @@ private:
   void take_acknowledgements(node_id from, value body, std::uint64_t layout);
   void take_rejections(node_id from, value body, std::uint64_t layout);
   void advance(shard_id id);
-  void take_over(shard_id id, record_builder& promises);
+  void take_over(shard_id id, record_builder& promises, bool follows_restart);
   void give_up(shard_id id);
   void fail_unsettled(shard_id id, const error& reason);
 
   // Choosing and moving copies, in replicator_moves.cpp.
-  void choose_followers(shard_id id, bool layout_changed);
+  void choose_followers(shard_id id, bool layout_changed, const node_list& restarted = {});
   void tend(shard_id id, collector& assignments);
   void tend_follower(shard_id id, follower& each);
   std::optional<node_list> plan_copies(shard_id id);
@@ -221,7 +226,7 @@ private:
   world& world_;
   settings settings_;
   std::shared_ptr<const cluster_state> state_;
-  std::vector<shard> shards_ = std::vector<shard>(shard_count);
+  std::vector<shard> shards_;
   instant now_;
 
   std::deque<request> waiting_;

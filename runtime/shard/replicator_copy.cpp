@@ -53,9 +53,9 @@ void replicator::take_append(node_id from, std::string_view bytes, std::uint64_t
 void replicator::acknowledge(const unwritten& synced) {
   packer places;
   for (const journal_run& run : synced.source->record().runs())
-    if (at(run.shard).log.promised == run.promised)
-      places.put_all(run.shard, run.promised, run.last(),
-                     at(run.shard).log.settled() - std::min(at(run.shard).log.settled(), run.last()));
+    if (const shard_log& log = at(run.shard).log; log.promised == run.promised)
+      places.put_all(run.shard, run.promised, run.last(), std::max(log.settled(), run.last()) - run.last(),
+                     std::max(log.head().at, run.last()) - run.last());
   if (places.size() > 0)
     post(synced.sender, verb::acknowledge, pack(blob{places.bytes()}), synced.layout);
 }
@@ -91,10 +91,12 @@ void replicator::on_installed(shard_id id, std::uint64_t transfer_id) {
   if (!got.is_last)
     return post(got.from, verb::installed, pack_list(id, transfer_id, got.sent.step, true), state_->layout);
   const bool resets = !held.log.follows(got.sent.base);
+  // The transfer left out what was settled here, which the journal may not yet say of all of it.
+  record_builder run;
+  run.add({id, got.era, held.log.stamp_at(held.log.settled()), held.log.settled()});
   if (resets)
     held.log.reset(got.sent.base);
   held.log.settle(got.sent.base.at, settled_);
-  record_builder run;
   run.add({id, got.era, got.sent.base, got.sent.base.at, {}, resets});
   journal({std::make_shared<commit>(run.take()), unwritten::purpose::copy, got.from, state_->layout});
   flush();
@@ -102,7 +104,7 @@ void replicator::on_installed(shard_id id, std::uint64_t transfer_id) {
 
 void replicator::drop_what_is_not_needed() {
   record_builder drops;
-  for (std::size_t index = 0; index < shard_count; ++index) {
+  for (std::size_t index = 0; index < shards_.size(); ++index) {
     const shard_id id = shard_at(index);
     shard& held = at(id);
     const shard_record& record = (*state_)[id];

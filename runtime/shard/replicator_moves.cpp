@@ -24,7 +24,7 @@ void replicator::restart(shard_id id, follower& each) {
           .required = has((*state_)[id].copies, each.id)};
 }
 
-void replicator::choose_followers(shard_id id, bool layout_changed) {
+void replicator::choose_followers(shard_id id, bool layout_changed, const node_list& restarted) {
   ownership& owned = *at(id).owned;
   const node_list& in_sync = (*state_)[id].copies;
   // Whatever was proposed for the state before can no longer take effect.
@@ -36,6 +36,10 @@ void replicator::choose_followers(shard_id id, bool layout_changed) {
     transfers_ -= goes && each.moving ? 1U : 0U;
     return goes;
   });
+  // It must show again that it has what it confirmed.
+  for (follower& each : owned.followers)
+    if (has(restarted, each.id))
+      restart(id, each);
   for (const node_id each : wanted)
     if (each != settings_.self && owned.find(each) == nullptr) {
       owned.followers.push_back({.id = each, .acknowledged = {}, .sent = {}, .progressed = now_});
@@ -85,7 +89,8 @@ std::optional<node_list> replicator::plan_copies(shard_id id) {
   const node_list wanted = state_->targets(id);
   node_list holders = record.copies;
   for (const follower& each : owned.followers)
-    if (!has(holders, each.id) && each.confirmed && each.acknowledged >= at(id).log.settled())
+    if (!has(holders, each.id) && each.confirmed &&
+        each.acknowledged >= std::max(at(id).log.settled(), owned.inherited))
       holders.push_back(each.id);
   const bool has_all =
       !wanted.empty() && std::all_of(wanted.begin(), wanted.end(), [&](node_id each) { return has(holders, each); });
@@ -97,7 +102,7 @@ std::optional<node_list> replicator::plan_copies(shard_id id) {
   drop_if([&](const follower& each) {
     return now_ >=
                each.progressed + (world_.can_reach(each.id) ? timing::copy_stall : timing::lease + timing::resend) ||
-           !state_->is_up(each.id);
+           !state_->is_up(each.id) || each.doing != follower::stage::streaming;
   });
   drop_if([&](const follower& each) {
     return !has(wanted, each.id) && (has_all || !state_->find(each.id)->can_hold_shards());
@@ -109,9 +114,10 @@ std::optional<node_list> replicator::plan_handover(shard_id id) {
   using stage = ownership::stage;
   ownership& owned = *at(id).owned;
   const shard_record& record = (*state_)[id];
-  const node_id heir = state_->due_owner(id);
+  const node_id heir = has(record.copies, owned.knows_more) ? owned.knows_more : state_->due_owner(id);
   const bool is_unfit = state_->find(settings_.self)->is(member_flag::unfit);
-  const bool can_move = heir != settings_.self && has(record.copies, heir) && world_.can_reach(heir);
+  const bool can_move =
+      heir != settings_.self && has(record.copies, heir) && world_.can_reach(heir) && owned.find(heir)->confirmed;
   const auto enter = [&](stage next) {
     owned.doing = next;
     owned.since = now_;

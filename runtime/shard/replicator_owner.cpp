@@ -25,7 +25,7 @@ replicator::follower* replicator::ownership::find(node_id id) {
 
 void replicator::write(std::shared_ptr<const write_batch> batch, front::written then, std::optional<epoch> era) {
   now_ = world_.now();
-  request asked{std::move(batch), std::move(then), era};
+  request asked{std::move(batch), std::move(then), era, now_};
   if (era) {
     begin_write(std::move(asked));
   } else if (waiting_bytes_ > most_waiting_bytes) {
@@ -58,10 +58,14 @@ void replicator::admit() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const bool must_wait = bytes_in_flight_ >= most_bytes_in_flight || items_in_flight_ >= most_items_in_flight ||
                            (is_crowded() && !trouble_) || !crowded_until_.empty();
-    if (must_wait && !stopped_)
+    if (must_wait && !stopped_ && now_ < waiting_.front().since + 30s)
       return;
     waiting_bytes_ -= waiting_.front().batch->size();
-    begin_write(std::move(waiting_.front()));
+    if (must_wait && !stopped_)
+      refuse_later(std::move(waiting_.front().then),
+                   {error_code::busy, "writes are coming faster than the disks take them"});
+    else
+      begin_write(std::move(waiting_.front()));
   }
 }
 
@@ -121,14 +125,20 @@ void replicator::take_acknowledgements(node_id from, value body, std::uint64_t l
     const auto era = enum_of<epoch>(in.take());
     const auto through = enum_of<position>(in.take());
     const std::uint64_t settled_beyond = in.take().natural();
+    const std::uint64_t held_beyond = in.take().natural();
     const auto& owned = at(id).owned;
     follower* sender = owned && owned->era == era ? owned->find(from) : nullptr;
     // One that is not in sync may have dropped the shard since an earlier layout.
-    if (sender == nullptr || through < sender->acknowledged ||
+    if (sender == nullptr || through < std::max(sender->acknowledged, at(id).log.base()) ||
         (layout != state_->layout && !has((*state_)[id].copies, from)))
       continue;
     if (through + settled_beyond > at(id).log.head().at)
       return world_.found_outdated();
+    // This node's folder may have been put back while it was stopped, and then only the copy has
+    // the last commits. It is always safe to let the copy take over.
+    if (owned->follows_restart && owned->doing == ownership::stage::aligning &&
+        through + held_beyond > at(id).log.head().at && has((*state_)[id].copies, from))
+      owned->knows_more = from;
     if (through > sender->acknowledged || !sender->confirmed)
       sender->progressed = now_;
     if (sender->moving)
@@ -186,7 +196,7 @@ void replicator::advance(shard_id id) {
     all_confirm = all_confirm && each.confirmed;
     everywhere = std::min(everywhere, each.acknowledged);
   }
-  if (!all_confirm || holders < (*state_)[id].least)
+  if (!all_confirm || has((*state_)[id].copies, owned.knows_more) || holders < (*state_)[id].least)
     return;
   log.settle(everywhere, settled_);
   log.release(needed);
@@ -197,13 +207,15 @@ void replicator::advance(shard_id id) {
   if (owned.doing != ownership::stage::aligning || winding_down_)
     return;
   owned.doing = ownership::stage::open;
+  owned.follows_restart = false;
   opened_.push_back(id);
 }
 
-void replicator::take_over(shard_id id, record_builder& promises) {
+void replicator::take_over(shard_id id, record_builder& promises, bool follows_restart) {
   shard& held = at(id);
   held.log.promised = (*state_)[id].era;
-  held.owned = std::make_unique<ownership>(ownership{held.log.promised, now_});
+  held.owned = std::make_unique<ownership>(ownership{held.log.promised, now_, held.log.head().at});
+  held.owned->follows_restart = follows_restart;
   held.incoming.reset();
   promises.add({id, held.log.promised, held.log.head(), held.log.settled()});
   choose_followers(id, true);

@@ -41,6 +41,7 @@ std::optional<std::string> roster::perform(slot& target, job work) {
     memory_ += memory - std::exchange(target.memory, memory);
     target.resident = logic.resident();
     set_holds_up(target, !logic.can_leave());
+    set_engaged(target, logic.is_engaged());
   });
   if (failure) {
     node_.problems.add(fmt::format("{} failed: {}", node_.describe(target.name), *failure));
@@ -122,6 +123,7 @@ void roster::sleep(slot& target) {
   target.actor.reset();
   target.resident = false;
   set_holds_up(target, false);
+  set_engaged(target, false);
   memory_ -= std::exchange(target.memory, 0);
   --awake_;
 }

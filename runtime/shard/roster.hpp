@@ -72,6 +72,8 @@ private:
   struct tenancy {
     epoch era{}; ///< 0 while it is closed.
     instant leave_by = never;
+    instant move_by = never;               ///< Set first. `leave_by` follows once `awaited` is empty.
+    std::vector<const slot*> awaited = {}; ///< Those that have been engaged since before that.
     bool has_left = false;
     bool needs_residents = false;
     std::size_t holding_up = 0; ///< Actors that cannot leave yet.
@@ -81,6 +83,8 @@ private:
   std::vector<slot*> slots_in(shard_id shard) const;
   void end_actor(slot& target);
   void start_residents();
+  void follow_move(shard_id shard);
+  void set_engaged(slot& target, bool engaged);
   void set_holds_up(slot& target, bool holds_up);
   void store_unsaved(slot& dirty);
   slot& slot_for(const slot_name& name);

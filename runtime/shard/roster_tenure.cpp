@@ -39,13 +39,34 @@ void roster::close(shard_id shard) {
   tenancy_of(shard) = {};
 }
 
+void roster::set_engaged(slot& target, bool engaged) {
+  if (std::exchange(target.engaged, engaged) && !engaged)
+    std::erase(tenancy_of(target.shard()).awaited, &target);
+}
+
 void roster::leave(shard_id shard, duration grace) {
-  tenancy_of(shard).leave_by = now_ + grace;
-  for (slot* each : slots_in(shard))
-    if (each->resident && is_active(shard)) {
-      perform(*each, [](entity& logic, context& host) { logic.attend(host); });
-      settle(*each);
-    }
+  tenancy& held = tenancy_of(shard);
+  held.move_by = now_ + grace;
+  for (const slot* each : slots_in(shard))
+    if (each->engaged)
+      held.awaited.push_back(each);
+}
+
+void roster::follow_move(shard_id shard) {
+  tenancy& held = tenancy_of(shard);
+  // One long conversation does not keep the shard's other terminals out of use meanwhile.
+  if (held.leave_by == never && (held.awaited.empty() || now_ >= held.move_by)) {
+    held.leave_by = held.move_by;
+    for (slot* each : slots_in(shard))
+      if (each->resident && is_active(shard)) {
+        perform(*each, [](entity& logic, context& host) { logic.attend(host); });
+        settle(*each);
+      }
+  }
+  if (held.leave_by != never && (held.holding_up == 0 || now_ >= held.leave_by + farewell)) {
+    held.has_left = true;
+    node_.on_left(shard, held.era);
+  }
 }
 
 bool roster::serves(shard_id shard) const {
@@ -79,10 +100,8 @@ void roster::follow_tenure() {
     tenancy& each = tenancies_[index];
     each.needs_residents = each.era != epoch{} && (each.needs_residents || !was_leased);
     needs_residents = needs_residents || each.needs_residents;
-    if (each.leave_by != never && !each.has_left && (each.holding_up == 0 || now_ >= each.leave_by + farewell)) {
-      each.has_left = true;
-      node_.on_left(shard_at(range_.first + index), each.era);
-    }
+    if (each.move_by != never && !each.has_left)
+      follow_move(shard_at(range_.first + index));
   }
   if (needs_residents && leased_)
     start_residents();

@@ -76,7 +76,7 @@ void shard_host::receive(node_id from, value message) {
 }
 
 std::optional<std::string> shard_host::trouble() const {
-  if (data_.journal().is_stuck())
+  if (data_.journal().is_stuck(4s) || data_.snapshots().is_stuck(20s))
     return "the disk has not finished a write for several seconds";
   return data_.journal().trouble() ? data_.journal().trouble() : data_.snapshots().trouble();
 }

@@ -56,6 +56,7 @@ struct slot {
   message_rate rate = {};
   bool resident = false;
   bool holds_up_move = false;
+  bool engaged = false;
   bool in_awake_queue = false;
   bool in_dirty_list = false;
 };

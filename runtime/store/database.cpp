@@ -151,7 +151,7 @@ std::optional<std::string> database::trouble() const {
   return trouble_;
 }
 
-bool database::is_stuck() const { return read_clocks().steady - 4s > writing_since_.load(); }
+bool database::is_stuck(duration longest) const { return read_clocks().steady - longest > writing_since_.load(); }
 
 std::uintmax_t database::file_bytes() const {
   std::error_code failure;

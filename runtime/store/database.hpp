@@ -66,8 +66,8 @@ public:
 
   /// Why the last write failed, if it did.
   std::optional<std::string> trouble() const;
-  /// Whether a write has been under way for far longer than any should take.
-  bool is_stuck() const;
+  /// Whether a write has been under way for longer than that.
+  bool is_stuck(duration longest) const;
   std::uintmax_t file_bytes() const;
 
 private:
