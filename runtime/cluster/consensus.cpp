@@ -240,7 +240,10 @@ void consensus::receive(node_id from, value message, instant now) {
     raft_index confirmed = 0;
     const bool denies =
         raft_match_index(raft_.get(), received.server_id, &confirmed) == 0 && number(1) > 0 && number(2) < confirmed;
-    denials_[from] = denies ? denials_[from] + 1 : 0;
+    if (denials& so_far = denials_[from]; !denies)
+      so_far = {};
+    else if (now >= so_far.last + 100ms)
+      so_far = {so_far.count + 1, now};
     received.append_entries_result = {message_version, number(0), number(1), number(2), 0, 0};
     break;
   }
@@ -301,8 +304,16 @@ void consensus::receive_entries(raft_message& message, value fields) {
   // The library files a change of servers under the index of the first entry in its message, and
   // must have heard that the change before it is committed. So each entry goes in by itself, after
   // a message with none.
+  // It also denies having an entry that it has compacted, so what is committed here is skipped.
+  std::uint64_t index = sent.prev_log_index;
+  if (index < applied_.index) {
+    sent.prev_log_index = applied_.index;
+    sent.prev_log_term = applied_.term;
+  }
   step_message(message);
   for (const value each : fields.item(4).items()) {
+    if (++index <= sent.prev_log_index)
+      continue;
     if (sent.prev_log_index > applied_.index &&
         !(log_.contains(sent.prev_log_index) && log_.at(sent.prev_log_index).term == sent.prev_log_term))
       return;

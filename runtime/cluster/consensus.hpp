@@ -62,7 +62,7 @@ public:
   bool is_steady_leader() const;
   std::uint64_t last_index() const { return log_.empty() ? snapshot_.index : log_.rbegin()->first; }
   /// Whether a server keeps saying that it lacks entries which it has confirmed.
-  bool has_forgotten(node_id peer) const { return denials_.contains(peer) && denials_.at(peer) >= 40; }
+  bool has_forgotten(node_id peer) const { return denials_.contains(peer) && denials_.at(peer).count >= 30; }
   std::size_t log_size() const { return log_.size(); }
 
   stored_values writes;
@@ -101,7 +101,12 @@ private:
   instant now_;
   instant last_led_ = instant::min();
   std::map<std::uint64_t, entry> log_;
-  std::map<node_id, int> denials_; ///< In a row.
+  /// In a row, and spaced out, since a burst of late messages proves nothing.
+  struct denials {
+    int count = 0;
+    instant last = instant::min();
+  };
+  std::map<node_id, denials> denials_;
   snapshot snapshot_;
   snapshot applied_; ///< Without its state.
 };

@@ -150,7 +150,7 @@ bool control::advance(std::uint64_t request_id, pending& asked) {
     refuse(error_code::unavailable, "this node cannot reach a majority of the cluster");
   if (now >= asked.deadline)
     refuse(error_code::busy, "the cluster is changing too fast");
-  if (!can_try || now < asked.sent + timing::resend + 1ms * (asked.operation.size() / 2048))
+  if (!can_try || now < asked.sent + timing::resend + 1ms * (std::ssize(asked.operation) / 2048))
     return false;
   if (asked.operation.empty())
     asked.operation = asked.plan(*published_);

@@ -67,7 +67,7 @@ void links::dial(const std::string& name, const std::string& address) {
   self.wanted_name = name;
   self.session = secure_random();
   const auto connect = [&](purpose why) {
-    blocking_socket socket{endpoint::parse(address), timing::lease};
+    blocking_socket socket{endpoint::parse(address), timing::lease, &door_};
     self.why = why;
     introduce(socket, secret_, self);
     return socket.release();

@@ -37,10 +37,19 @@ descriptor first_usable(const endpoint& where, std::string_view action, Use use)
 
 } // namespace
 
-blocking_socket::blocking_socket(const endpoint& to, duration patience) : name_{to.text()} {
+blocking_socket::blocking_socket(const endpoint& to, duration patience, const descriptor* beside) : name_{to.text()} {
   socket_ = first_usable(to, "connect to", [&](int made, const addrinfo& address) {
     const timeval limit{patience / 1s, patience % 1s / 1us};
     setsockopt(made, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    sockaddr_in6 local{};
+    socklen_t size = sizeof local;
+    if (beside != nullptr && getsockname(beside->get(), reinterpret_cast<sockaddr*>(&local), &size) == 0 &&
+        local.sin6_family == address.ai_family) {
+      local.sin6_port = 0; // It is in the same place for IPv4.
+      setsockopt(made, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &size, sizeof size);
+      if (bind(made, reinterpret_cast<sockaddr*>(&local), size) != 0)
+        return false;
+    }
     return connect(made, address.ai_addr, address.ai_addrlen) == 0;
   });
 }

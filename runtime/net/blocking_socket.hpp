@@ -8,8 +8,9 @@ namespace troupe {
 /// A TCP connection for a program that does one thing at a time. Every call throws a refusal.
 class blocking_socket {
 public:
-  /// `patience` bounds connecting, and each wait to send.
-  explicit blocking_socket(const endpoint& to, duration patience = 1min);
+  /// `patience` bounds connecting, and each wait to send. It connects from the address that
+  /// `beside` is bound to, if that is a socket of the same family.
+  explicit blocking_socket(const endpoint& to, duration patience = 1min, const descriptor* beside = nullptr);
   blocking_socket(descriptor accepted, std::string name) : socket_{std::move(accepted)}, name_{std::move(name)} {}
   static descriptor listen(const endpoint& where);
 

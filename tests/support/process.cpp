@@ -22,7 +22,8 @@ void write_file(const std::filesystem::path& file, std::string_view content) {
 }
 
 void wait_until(std::string_view what, const std::function<bool()>& condition) {
-  for (const instant deadline = read_clocks().steady + 60s; !condition(); std::this_thread::sleep_for(5ms))
+  for (const instant deadline = read_clocks().steady + 60s; !condition();
+       std::this_thread::sleep_for(5ms))
     if (read_clocks().steady > deadline)
       throw std::runtime_error{fmt::format("waited in vain for {}", what)};
 }

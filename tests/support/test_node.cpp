@@ -11,6 +11,12 @@ std::string shown(const answer& outcome) {
   return outcome ? to_json(value{*outcome}) : std::string{name_of(outcome.error().code)};
 }
 
+std::string part_of(value part, std::string_view path) {
+  for (const auto step : absl::StrSplit(std::string{path}, '.', absl::SkipEmpty{}))
+    part = part.is_list() ? part.item(std::stoul(std::string{step})) : part[std::string{step}];
+  return part.is_string() ? std::string{part.text()} : to_json(part);
+}
+
 test_node::test_node(std::string_view definitions, bool starts) {
   write_config(definitions);
   if (starts)
@@ -50,10 +56,7 @@ std::string test_node::get(std::string_view method, std::string_view fields, std
   const answer outcome = call(method, fields);
   if (!outcome)
     return fmt::format("{}: {}", shown(outcome), outcome.error().message);
-  value part{*outcome};
-  for (const auto step : absl::StrSplit(std::string{path}, '.'))
-    part = part.is_list() ? part.item(std::stoul(std::string{step})) : part[std::string{step}];
-  return part.is_string() ? std::string{part.text()} : to_json(part);
+  return part_of(value{*outcome}, path);
 }
 
 std::string test_node::refusal_of(std::string_view method, std::string_view fields) {

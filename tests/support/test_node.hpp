@@ -8,6 +8,9 @@ namespace troupe::testing {
 /// The result as JSON, or else the error's code.
 std::string shown(const answer& outcome);
 
+/// The part of a result at a dotted path: text as it is, and anything else as JSON.
+std::string part_of(value part, std::string_view path);
+
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 /// A real node process, with its files in a temporary folder.
@@ -32,7 +35,7 @@ public:
 
   /// `fields` is YAML. Gives what `shown` gives.
   std::string ask(std::string_view method, std::string_view fields = "{}");
-  /// Gives the part of the result at a dotted path: text as it is, and anything else as JSON.
+  /// Gives what `part_of` gives, or else the error.
   std::string get(std::string_view method, std::string_view fields, std::string_view path);
   /// The error's message.
   std::string refusal_of(std::string_view method, std::string_view fields);
