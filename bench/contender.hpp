@@ -40,7 +40,8 @@ public:
   virtual int process_id() = 0;
 };
 
-std::unique_ptr<contender> start_troupe();
-std::unique_ptr<contender> start_redis();
+/// With three nodes, each write is on all of them before it is answered.
+std::unique_ptr<contender> start_troupe(std::size_t nodes);
+std::unique_ptr<contender> start_redis(std::size_t nodes);
 
 } // namespace troupe::bench

@@ -19,7 +19,7 @@ void write_clicks(const std::filesystem::path& file, std::uint64_t rows) {
   for (std::uint64_t row = 0; row < rows; ++row)
     text += fmt::format("u{},s{},{},{}.5\n", row * 7919 % 200'003, row % 5000,
                         calendar{}.format(now - 1s * (rows - row)), row % 300);
-  testing::write_file(file, text);
+  write_file(file, text);
 }
 
 std::string simulated_terminals(const line_server& host, int count) {
@@ -55,7 +55,7 @@ void time_import() {
 void time_reads_under_load() {
   const testing::test_node node{click_definitions};
   write_clicks(node.path("clicks.csv"), 2'000'000);
-  testing::process import{
+  process import{
       {TROUPE_BINARY, "import", "--connect", node.address().text(), "--pipeline", "clicks", node.path("clicks.csv")}};
   rpc_client client = node.connect();
   std::vector<double> times;

@@ -15,13 +15,18 @@ int main(int count, char** arguments) try {
       {"small", [&] { met = compare_profiles(50'000, 2000, 5) && met; }},
       {"medium", [&] { met = compare_profiles(1'000'000, 100'000, 3) && met; }},
       {"large", [&] { met = compare_profiles(10'000'000, 2'000'000, 1) && met; }},
+      {"cluster", [&] { met = compare_profiles(1'000'000, 100'000, 1, 3) && met; }},
+      {"kills", [&] { met = time_failovers(false) && met; }},
+      {"partitions", [&] { met = time_failovers(true) && met; }},
+      {"saturation", [&] { met = saturate() && met; }},
       {"import", [] { time_import(), time_reads_under_load(); }},
       {"terminals", time_terminals}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
     chosen = {"small", "medium", "import", "terminals"};
   if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
-    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals]\n");
+    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals] [cluster] [kills] "
+                       "[saturation], or partitions\n");
     return 2;
   }
   for (const std::string& name : chosen) {

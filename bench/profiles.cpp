@@ -1,8 +1,8 @@
 #include "bench/contender.hpp"
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
+#include "runtime/cli/child_process.hpp"
 #include "tests/support/dice.hpp"
-#include "tests/support/process.hpp"
 
 #include <map>
 
@@ -57,7 +57,7 @@ double seconds_for(contender& server, const std::vector<burst>& bursts, std::siz
 }
 
 double memory_mib(int process_id) {
-  const std::string status = testing::read_file(fmt::format("/proc/{}/status", process_id));
+  const std::string status = read_file(fmt::format("/proc/{}/status", process_id));
   return std::stod(status.substr(status.find("RssAnon:") + 8)) / 1024;
 }
 
@@ -85,14 +85,14 @@ std::vector<figures> race(contender& server, const workload& load, scores& out) 
 
 } // namespace
 
-bool compare_profiles(std::size_t events, std::size_t users, int rounds) {
-  fmt::print("profiles: {} events of up to {} users, median of {}\n", events, users, rounds);
+bool compare_profiles(std::size_t events, std::size_t users, int rounds, std::size_t nodes) {
+  fmt::print("profiles: {} events of up to {} users on {} nodes, median of {}\n", events, users, nodes, rounds);
   scores ours;
   scores theirs;
   for (int round = 0; round < rounds; ++round) {
     const workload load{events, users};
-    const std::vector<figures> expected = race(*start_redis(), load, theirs);
-    if (race(*start_troupe(), load, ours) != expected)
+    const std::vector<figures> expected = race(*start_redis(nodes), load, theirs);
+    if (race(*start_troupe(nodes), load, ours) != expected)
       throw std::runtime_error{"troupe and Redis gave different features"};
   }
   bool met = true;

@@ -1,6 +1,7 @@
 #include "bench/contender.hpp"
 #include "tests/support/test_node.hpp"
 
+#include <deque>
 #include <sstream>
 
 namespace troupe::bench {
@@ -31,8 +32,32 @@ std::int64_t day_number(moment time) { return time.time_since_epoch() / 24h; }
 /// Plain commands, which is Redis at its quickest, though a batch sent twice would count twice.
 class redis_contender final : public contender {
 public:
-  redis_contender() {
-    testing::wait_until("redis-server", [&] { return testing::contains(server_.output(), "Ready to accept"); });
+  explicit redis_contender(std::size_t nodes) {
+    for (std::size_t index = 0; index < nodes; ++index) {
+      const std::filesystem::path folder = folder_.path() / std::to_string(index);
+      std::filesystem::create_directory(folder);
+      std::vector<std::string> command{"redis-server",
+                                       "--bind",
+                                       "127.0.0.1",
+                                       "--port",
+                                       std::to_string(index == 0 ? port_ : free_port()),
+                                       "--dir",
+                                       folder,
+                                       "--save",
+                                       "",
+                                       "--appendonly",
+                                       "yes",
+                                       "--appendfsync",
+                                       "always",
+                                       "--repl-diskless-sync-delay",
+                                       "0"};
+      if (index > 0)
+        command.insert(command.end(), {"--replicaof", "127.0.0.1", std::to_string(port_)});
+      const process& server = servers_.emplace_back(command);
+      wait_until("redis-server", [&] {
+        return testing::contains(server.output(), index == 0 ? "Ready to accept" : "Finished with success");
+      });
+    }
     socket_.emplace(endpoint{"127.0.0.1", port_});
     burst load;
     add_command(load, "SCRIPT", "LOAD", feature_script);
@@ -52,6 +77,8 @@ public:
       if (each.amount == 0)
         add_command(made, "ZADD", fmt::format("shops:{}", each.user), "GT", time, fmt::format("s{}", each.shop));
     }
+    if (servers_.size() > 1)
+      add_command(made, "WAIT", servers_.size() - 1, 0);
     return made;
   }
 
@@ -77,7 +104,7 @@ public:
     return found;
   }
 
-  int process_id() override { return server_.id(); }
+  int process_id() override { return servers_.front().id(); }
 
 private:
   std::string_view take_line() {
@@ -95,9 +122,8 @@ private:
   }
 
   scratch_folder folder_;
-  std::uint16_t port_ = testing::free_port();
-  testing::process server_{{"redis-server", "--bind", "127.0.0.1", "--port", std::to_string(port_), "--dir",
-                            folder_.path(), "--save", "", "--appendonly", "yes", "--appendfsync", "always"}};
+  std::uint16_t port_ = free_port();
+  std::deque<process> servers_;
   std::optional<blocking_socket> socket_;
   std::string script_;
   std::string input_;
@@ -106,6 +132,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<contender> start_redis() { return std::make_unique<redis_contender>(); }
+std::unique_ptr<contender> start_redis(std::size_t nodes) { return std::make_unique<redis_contender>(nodes); }
 
 } // namespace troupe::bench

@@ -1,11 +1,18 @@
 #include "bench/contender.hpp"
-#include "tests/support/test_node.hpp"
+#include "tests/support/test_cluster.hpp"
 
 namespace troupe::bench {
 namespace {
 
+constexpr std::string_view features = R"(features:
+  views: {fn: count, action: view, days: 7}
+  shops: {fn: distinct, of: target, action: view, days: 7}
+  spend: {fn: sum, of: amount, action: buy, days: 30})";
+
 class troupe_contender final : public contender {
 public:
+  explicit troupe_contender(std::size_t nodes) : cluster_{nodes, std::string{features}} {}
+
   burst writes(std::span<const shop_event> events) override {
     collector packed;
     for (const shop_event& each : events)
@@ -32,26 +39,23 @@ public:
 
   figures read(std::uint32_t user, moment now) override {
     const std::string result = client_.call("profile.get", pack_map("user", fmt::format("u{}", user), "at", now));
-    const value features = value{result}["features"];
-    return {features["views"].integer(), features["shops"].integer(), features["spend"].integer()};
+    const value found = value{result}["features"];
+    return {found["views"].integer(), found["shops"].integer(), found["spend"].integer()};
   }
 
-  int process_id() override { return node_.running().id(); }
+  int process_id() override { return cluster_["a"].id(); }
 
 private:
   static std::string encode(std::string_view method, const std::string& fields) {
     return pack_list(0, 1, method, raw{pack_list(raw{fields})});
   }
 
-  testing::test_node node_{R"(features:
-  views: {fn: count, action: view, days: 7}
-  shops: {fn: distinct, of: target, action: view, days: 7}
-  spend: {fn: sum, of: amount, action: buy, days: 30})"};
-  rpc_client client_ = node_.connect();
+  testing::test_cluster cluster_;
+  rpc_client client_ = cluster_.connect("a");
 };
 
 } // namespace
 
-std::unique_ptr<contender> start_troupe() { return std::make_unique<troupe_contender>(); }
+std::unique_ptr<contender> start_troupe(std::size_t nodes) { return std::make_unique<troupe_contender>(nodes); }
 
 } // namespace troupe::bench

@@ -51,7 +51,9 @@ TEST_CASE("an owner that was paused gives no stale answer, for however long") {
     cluster["a"].signal(SIGSTOP);
     const instant end = read_clocks().steady + pause;
     if (pause > 1s)
-      wait_until("a write elsewhere", [&] { return cluster.get("b", "event.put", put_one(user), "rejected") == "[]" && ++acknowledged > 0; });
+      wait_until("a write elsewhere", [&] {
+        return cluster.get("b", "event.put", put_one(user), "rejected") == "[]" && ++acknowledged > 0;
+      });
     std::this_thread::sleep_until(end);
     queued.send("profile.get", pack_map("user", user));
     cluster["a"].signal(SIGCONT);
@@ -179,7 +181,9 @@ TEST_CASE("two survivors of five go on together") {
     cluster.stop(name, SIGKILL);
   cluster.start("a", {"--recover", "a,b"});
   cluster.start("b", {"--recover", "a,b"});
-  wait_until("b to follow or to object", [&] { return !cluster["b"].is_running() || cluster.get("a", "cluster.status", "{}", "trouble") == "null"; });
+  wait_until("b to follow or to object", [&] {
+    return !cluster["b"].is_running() || cluster.get("a", "cluster.status", "{}", "trouble") == "null";
+  });
   if (!cluster["b"].is_running()) {
     CHECK_CONTAINS(cluster["b"].errors(), "with this node first");
     cluster.start("b", {"--recover", "b,a"});

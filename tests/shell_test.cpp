@@ -7,17 +7,18 @@ namespace {
 
 TEST_CASE("the shell runs piped lines and -c, and a script stops at its first error") {
   const test_node node{"features: {n: {fn: count}, last: {fn: last, of: target}}"};
-  const outcome piped = node.run({"shell"}, "# a comment\r\n"
-                                            "event.put {user: '007', action: view, target: \"a\\e[2Jb\"}\r\n"
-                                            "profile.get 007 features=last\n"
-                                            "actors profile 0*\n"
-                                            "kill profile 007\n"
-                                            "watch profile 007 1\n"
-                                            "top\nstatus\nhelp\nhelp terminal.run\n");
+  const outcome piped =
+      node.run({"shell"}, "# a comment\r\n"
+                          "event.put {user: '007', action: view, target: \"a\\e[2Jb\"}\r\n"
+                          "profile.get 007 features=last\n"
+                          "actors profile 0*\n"
+                          "kill profile 007\n"
+                          "watch profile 007 1\n"
+                          "nodes\nring\nmoves\nlocate profile 007\ntop\nstatus\nhelp\nhelp terminal.run\n");
   CHECK(piped.status == 0);
-  for (const std::string_view part :
-       {"features.last  a\\x1b[2Jb\n", "1 of 1 actors", "its supervisor started", "mailbox", "last_snapshot",
-        "state.features.n", "cluster troupe: ready", "list, required"})
+  for (const std::string_view part : {"features.last  a\\x1b[2Jb\n", "1 of 1 actors", "its supervisor started",
+                                      "mailbox", "last_snapshot", "state.features.n", "cluster troupe: ready", "leader",
+                                      "1024    a", "where it should be", "epoch", "list, required"})
     CHECK_CONTAINS(piped.output, part);
 
   const outcome failed = node.run({"shell", "-c", "ping", "-c", "inspct profile 007", "-c", "ping"});
@@ -67,7 +68,7 @@ TEST_CASE("--connect wins over the environment, and apply refuses another cluste
 TEST_CASE("with no terminal attached, the demo runs its lines and exits with 0") {
   const outcome demo = run_troupe({"demo"});
   CHECK(demo.status == 0);
-  for (const std::string_view part : {"features.views_7d", "| DEMO/TRAVELLER | ", "login_failed"})
+  for (const std::string_view part : {"features.views_7d", "| DEMO/TRAVELLER | ", "login_failed", "answered from node"})
     CHECK_CONTAINS(demo.output, part);
 }
 

@@ -1,21 +1,20 @@
+#include "runtime/cli/child_process.hpp"
 #include "runtime/cli/line_server.hpp"
-#include "runtime/cli/scratch_folder.hpp"
 #include "runtime/cli/shell.hpp"
 #include "runtime/cli/signals.hpp"
 #include "runtime/cli/wiring.hpp"
-#include "runtime/cluster/node.hpp"
-#include "runtime/observe/log.hpp"
 
 #include <absl/strings/str_replace.h>
 
+#include <csignal>
 #include <random>
+#include <thread>
 
 namespace troupe {
 namespace {
 
 constexpr std::string_view demo_file = R"yaml(
 cluster: {name: demo, timezone: Asia/Shanghai}
-nodes: [{name: a, client: "127.0.0.1:0", data: data}]
 hosts:
   gds:
     driver: line
@@ -36,14 +35,18 @@ features:
   last_shop: {fn: last, of: target}
 )yaml";
 
-constexpr std::array<std::string_view, 7> suggestions{
+constexpr std::array<std::string_view, 11> suggestions{
     "profile.get u1",
     "profile.query [u1, u2, u3] avg of=amount action=buy window=14d",
     "terminal.run PEK001 [AV PEKSHA 15MAR, SD 1Y1, NM DEMO/TRAVELLER, '@']",
     "terminal.list",
     "top 5",
     "kill profile u1",
-    "inspect terminal T01"};
+    "nodes",
+    "crash a",
+    "inspect profile u1",
+    "nodes",
+    "start a"};
 
 constexpr int history_events = 50'000;
 constexpr int users = 2000;
@@ -73,15 +76,88 @@ private:
   std::mt19937 random_{std::random_device{}()};
 };
 
-void wait_for_logins(rpc_client& client) {
-  for (int tries = 0; tries < 500; ++tries, std::this_thread::sleep_for(10ms)) {
-    const std::string listed = client.call("terminal.list");
-    bool settled = true;
-    for (const value each : value{listed}["terminals"].items())
-      settled = settled && each["state"].text().starts_with("log");
-    if (settled)
-      return;
+/// Three nodes, each a process of this program.
+class demo_cluster {
+public:
+  explicit demo_cluster(const endpoint& host) {
+    std::string text = absl::StrReplaceAll({demo_file.data(), demo_file.size()}, {{"HOST", host.text()}}) + "nodes:\n";
+    for (const char* name : {"a", "b", "c"}) {
+      const endpoint& client = clients_[name] = {"127.0.0.1", free_port()};
+      text += fmt::format("  - {{name: {0}, client: '{1}', peer: '127.0.0.1:{2}', data: {0}}}\n", name, client.text(),
+                          free_port());
+    }
+    write_file(folder_.path() / "demo.yaml", text);
+    for (const auto& each : clients_)
+      start(each.first);
   }
+
+  void start(const std::string& name) {
+    named_in(clients_, "node", name);
+    if (running_.contains(name))
+      refuse("node {} is running", name);
+    running_[name] =
+        std::make_unique<process>(std::vector<std::string>{std::filesystem::read_symlink("/proc/self/exe"), "node",
+                                                           "--config", folder_.path() / "demo.yaml", "--name", name});
+  }
+
+  /// Shows how long a profile of that node is away.
+  void crash(const std::string& name) {
+    named_in(running_, "running node", name);
+    std::string user = "u1";
+    const auto owner_of = [&] {
+      const std::string place = ask("cluster.locate", pack_map("user", user));
+      return place.empty() ? name : std::string{value{place}["owner"].text()};
+    };
+    for (int index = 2; index < 50 && owner_of() != name; ++index)
+      user = fmt::format("u{}", index);
+    const instant killed = read_clocks().steady;
+    running_.erase(name);
+    fmt::print("node {} was killed with SIGKILL\n", name);
+    const std::string actor = ask("profile.get", pack_map("user", user)).empty()
+                                  ? ""
+                                  : ask("actor.inspect", pack_map("kind", "profile", "key", user));
+    if (actor.empty())
+      refuse(error_code::unavailable, "the nodes that are left are no majority, so they wait; start one again");
+    fmt::print("profile {} answered from node {} after {} ms, with its {} events\n", user, value{actor}["node"].text(),
+               (read_clocks().steady - killed) / 1ms, value{actor}["state"]["events"].natural());
+  }
+
+  /// Asks the first node that answers. Gives nothing if it fails. Safe from any thread.
+  std::string ask(std::string_view method, const std::string& fields = {}) const {
+    for (const auto& each : clients_) {
+      try {
+        const answer outcome = rpc_client{each.second, 10s}.ask(method, fields);
+        return outcome ? *outcome : "";
+      } catch (const refusal&) {
+        // That one is down.
+      }
+    }
+    return {};
+  }
+
+  std::vector<std::string> addresses() const {
+    std::vector<std::string> all;
+    all.reserve(clients_.size());
+    for (const auto& each : clients_)
+      all.push_back(each.second.text());
+    return all;
+  }
+
+private:
+  scratch_folder folder_;
+  std::map<std::string, endpoint, std::less<>> clients_;
+  std::map<std::string, std::unique_ptr<process>, std::less<>> running_;
+};
+
+bool has_settled(const demo_cluster& cluster) {
+  const std::string status = cluster.ask("cluster.status");
+  const std::string listed = !status.empty() && value{status}["ready"].boolean() ? cluster.ask("terminal.list") : "";
+  if (listed.empty())
+    return false;
+  for (const value each : value{listed}["terminals"].items())
+    if (!each["state"].text().starts_with("log"))
+      return false;
+  return true;
 }
 
 exit_status run_suggestions(shell& commands) {
@@ -97,27 +173,27 @@ exit_status run_suggestions(shell& commands) {
 
 exit_status run_demo() {
   hold_stop_signals();
-  quieten_log();
-  const scratch_folder folder;
   const line_server host{{"127.0.0.1", 0}, simulate_host("sesame", 20)};
-  const cluster_file settings =
-      read_cluster_text(absl::StrReplaceAll({demo_file.data(), demo_file.size()}, {{"HOST", host.address().text()}}),
-                        folder.path() / "demo.yaml");
-  const node running{settings, settings.nodes.front(), all_kinds(), {}};
-
-  rpc_client feeder{running.client_address()};
+  demo_cluster cluster{host.address()};
+  wait_until("the demo's nodes to start", [&] { return has_settled(cluster); });
   shoppers crowd;
-  feeder.call("event.put", crowd.events(history_events, 24h * 30));
-  wait_for_logins(feeder);
+  cluster.ask("event.put", crowd.events(history_events, 24h * 30));
   const std::jthread live{[&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(100ms))
-      feeder.ask("event.put", crowd.events(20, 0ms));
+      cluster.ask("event.put", crowd.events(20, 0ms));
   }};
 
-  fmt::print("A node is running on {}, with three terminals on a simulated reservation host.\n"
-             "It holds {} made-up events of {} users, and more keep coming.\n",
-             running.client_address().text(), history_events, users);
-  shell commands{{running.client_address().text(), {}}};
+  fmt::print("Three nodes are running, the first on {}, with three terminals on a simulated reservation host.\n"
+             "They hold {} made-up events of {} users, and more keep coming.\n",
+             cluster.addresses().front(), history_events, users);
+  shell commands{{cluster.addresses().front(), {}}};
+  commands.set_fallbacks(cluster.addresses());
+  commands.add({"crash", "NODE", "Kills a node of the demo, and waits for its actors to come back.",
+                [&](const std::string& name) { cluster.crash(name); }});
+  commands.add({"start", "NODE", "Starts it again.", [&](const std::string& name) {
+                  cluster.start(name);
+                  fmt::print("node {} is starting\n", name);
+                }});
   if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
     return run_suggestions(commands);
   fmt::print("\nTry these:\n");

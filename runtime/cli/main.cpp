@@ -51,7 +51,7 @@ private:
   }
 
   void add_servers() {
-    add("demo", "Try a node and a simulated host, with made-up data", run_demo);
+    add("demo", "Try three nodes and a simulated host, with made-up data", run_demo);
 
     CLI::App& node = add("node", "Run a node", [this] { return run_node(node_); });
     node.add_option("--config,FILE", node_.file,

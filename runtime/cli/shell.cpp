@@ -41,7 +41,11 @@ std::string explain(const command_spec& command) {
 
 const std::vector<shell::builtin>& shell::builtins() {
   static const std::vector<builtin> table{
-      {"status", "", "Shows the nodes, and any warnings.", 0, 0, &shell::status},
+      {"status", "", "Shows the cluster, each node in full, and any warnings.", 0, 0, &shell::status},
+      {"nodes", "", "Lists the nodes, with their shards and their lag.", 0, 0, &shell::nodes},
+      {"ring", "", "Shows how the shards are spread over owners and copies.", 0, 0, &shell::ring},
+      {"locate", "KIND KEY", "Says where an actor lives.", 2, 2, &shell::locate},
+      {"moves", "", "Lists the shards that are on the move, or lack copies.", 0, 0, &shell::moves},
       {"actors", "[KIND] [PATTERN] [--all]", "Lists actors that are awake, or all of them.", 0, 3, &shell::actors},
       {"top", "[COUNT]", "Lists the busiest actors.", 0, 1, &shell::top},
       {"inspect", "KIND KEY", "Shows one actor: a profile, a terminal or a pool.", 2, 2, &shell::inspect},
@@ -57,9 +61,20 @@ shell::shell(connection_options connection) : connection_{std::move(connection)}
   zone_ = calendar::named(value{status}["timezone"].text()).value_or(calendar{});
 }
 
+rpc_client shell::reconnect() {
+  for (const std::string& address : fallbacks_) {
+    try {
+      return rpc_client{endpoint::parse(address)};
+    } catch (const refusal&) {
+      // It is down, and the next may not be.
+    }
+  }
+  return connect_to(connection_);
+}
+
 std::string shell::call(std::string_view method, std::string_view fields) {
   // If this throws, the connection is dropped, and a late answer with it.
-  rpc_client client = client_ ? *std::exchange(client_, std::nullopt) : connect_to(connection_);
+  rpc_client client = client_ ? *std::exchange(client_, std::nullopt) : reconnect();
   answer outcome = client.ask(method, fields);
   client_ = std::move(client);
   if (!outcome)
@@ -98,6 +113,15 @@ void shell::dispatch(const std::vector<std::string>& line) {
       return (this->*each.run)(arguments);
     names.push_back(each.name);
   }
+  for (const extra& each : extras_) {
+    if (each.name == name && arguments.size() != 1)
+      refuse("usage: {} {}", each.name, each.usage);
+    if (each.name == name) {
+      client_.reset();
+      return each.run(arguments[0]);
+    }
+    names.push_back(each.name);
+  }
   for (const command_spec& command : all_commands())
     names.push_back(command.name);
   if (std::find(names.begin(), names.end(), name) == names.end())
@@ -108,10 +132,12 @@ void shell::dispatch(const std::vector<std::string>& line) {
   print(value{result});
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table of builtins holds members.
 void shell::help(words arguments) {
   std::vector<std::vector<std::string>> own;
   for (const builtin& each : builtins())
+    if (arguments.empty() || arguments[0] == each.name)
+      own.push_back({fmt::format("{} {}", each.name, each.usage), std::string{each.help}});
+  for (const extra& each : extras_)
     if (arguments.empty() || arguments[0] == each.name)
       own.push_back({fmt::format("{} {}", each.name, each.usage), std::string{each.help}});
   fmt::print("{}", own.empty() ? explain(command_named(arguments[0])) : align(own));
@@ -126,16 +152,6 @@ void shell::help(words arguments) {
   }
   fmt::print("\nAny command runs as COMMAND name=value..., where required fields may go without their names:\n{}",
              align(commands));
-}
-
-void shell::status(words /*arguments*/) {
-  const std::string result = call("cluster.status");
-  const value report{result};
-  fmt::print("cluster {}: {}\n", printable(report["name"].text()), report["ready"].boolean() ? "ready" : "not ready");
-  for (const value each : report["nodes"].items())
-    print(each);
-  if (report["warnings"].size() > 0)
-    print(report["warnings"]);
 }
 
 void shell::actors(words arguments) {

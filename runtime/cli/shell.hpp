@@ -4,6 +4,7 @@
 #include "runtime/rpc/client.hpp"
 #include "schemas/calendar.hpp"
 
+#include <functional>
 #include <span>
 
 namespace troupe {
@@ -13,6 +14,17 @@ class shell {
 public:
   /// Throws a refusal if the node cannot be reached.
   explicit shell(connection_options connection);
+
+  /// A command of the program that runs the shell. It takes one word, and may throw a refusal.
+  struct extra {
+    std::string_view name;
+    std::string_view usage;
+    std::string_view help;
+    std::function<void(const std::string&)> run;
+  };
+  void add(extra command) { extras_.push_back(std::move(command)); }
+  /// Other nodes to turn to when this one has gone.
+  void set_fallbacks(std::vector<std::string> addresses) { fallbacks_ = std::move(addresses); }
 
   /// Returns whether the line succeeded.
   bool execute(std::string_view line);
@@ -38,6 +50,11 @@ private:
   void dispatch(const std::vector<std::string>& line);
   void help(words arguments);
   void status(words arguments);
+  void nodes(words arguments);
+  void ring(words arguments);
+  void locate(words arguments);
+  void moves(words arguments);
+  rpc_client reconnect();
   void actors(words arguments);
   void top(words arguments);
   void inspect(words arguments);
@@ -48,6 +65,8 @@ private:
 
   connection_options connection_;
   std::optional<rpc_client> client_; ///< Made again after it breaks.
+  std::vector<extra> extras_;
+  std::vector<std::string> fallbacks_;
   calendar zone_;
   std::string lease_;
   bool has_quit_ = false;

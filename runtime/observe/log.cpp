@@ -19,6 +19,5 @@ spdlog::logger& logger() {
 
 void log_info(std::string_view message) { logger().log(spdlog::level::info, message); }
 void log_warning(std::string_view message) { logger().log(spdlog::level::warn, message); }
-void quieten_log() { logger().set_level(spdlog::level::warn); }
 
 } // namespace troupe

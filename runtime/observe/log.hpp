@@ -8,7 +8,4 @@ namespace troupe {
 void log_info(std::string_view message);
 void log_warning(std::string_view message);
 
-/// Keeps warnings only.
-void quieten_log();
-
 } // namespace troupe

@@ -7,6 +7,12 @@
 
 namespace troupe::testing {
 
+outcome run_troupe(std::vector<std::string> arguments, std::string_view input) {
+  arguments.insert(arguments.begin(), TROUPE_BINARY);
+  process running{arguments, input};
+  return {running.wait(), running.output(), running.errors()};
+}
+
 std::string shown(const answer& outcome) {
   return outcome ? to_json(value{*outcome}) : std::string{name_of(outcome.error().code)};
 }

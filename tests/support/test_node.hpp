@@ -1,9 +1,18 @@
 #pragma once
 
+#include "runtime/cli/child_process.hpp"
 #include "runtime/rpc/client.hpp"
-#include "tests/support/process.hpp"
 
 namespace troupe::testing {
+
+struct outcome {
+  int status;
+  std::string output;
+  std::string errors;
+};
+
+/// Runs the troupe binary to its end.
+outcome run_troupe(std::vector<std::string> arguments, std::string_view input = {});
 
 /// The result as JSON, or else the error's code.
 std::string shown(const answer& outcome);

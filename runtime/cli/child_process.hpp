@@ -4,9 +4,10 @@
 #include "schemas/clock.hpp"
 
 #include <functional>
+#include <optional>
 #include <vector>
 
-namespace troupe::testing {
+namespace troupe {
 
 std::string read_file(const std::filesystem::path& file);
 void write_file(const std::filesystem::path& file, std::string_view content);
@@ -41,13 +42,4 @@ private:
   std::optional<int> status_;
 };
 
-struct outcome {
-  int status;
-  std::string output;
-  std::string errors;
-};
-
-/// Runs the troupe binary to its end.
-outcome run_troupe(std::vector<std::string> arguments, std::string_view input = {});
-
-} // namespace troupe::testing
+} // namespace troupe

@@ -1,4 +1,4 @@
-#include "tests/support/process.hpp"
+#include "runtime/cli/child_process.hpp"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -10,7 +10,7 @@
 #include <random>
 #include <thread>
 
-namespace troupe::testing {
+namespace troupe {
 
 std::string read_file(const std::filesystem::path& file) {
   std::ifstream in{file, std::ios::binary};
@@ -22,8 +22,7 @@ void write_file(const std::filesystem::path& file, std::string_view content) {
 }
 
 void wait_until(std::string_view what, const std::function<bool()>& condition) {
-  for (const instant deadline = read_clocks().steady + 60s; !condition();
-       std::this_thread::sleep_for(5ms))
+  for (const instant deadline = read_clocks().steady + 60s; !condition(); std::this_thread::sleep_for(5ms))
     if (read_clocks().steady > deadline)
       throw std::runtime_error{fmt::format("waited in vain for {}", what)};
 }
@@ -55,6 +54,7 @@ process::process(const std::vector<std::string>& command, std::string_view input
   if (id_ > 0)
     return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setpgid(0, 0); // Ctrl-C at the keyboard is not for it.
   for (std::size_t number = 0; number < streams.size(); ++number)
     dup2(streams[number].get(), static_cast<int>(number));
   close_range(3, ~0U, 0);
@@ -87,10 +87,4 @@ int process::wait() {
   return status_.value_or(-1);
 }
 
-outcome run_troupe(std::vector<std::string> arguments, std::string_view input) {
-  arguments.insert(arguments.begin(), TROUPE_BINARY);
-  process running{arguments, input};
-  return {running.wait(), running.output(), running.errors()};
-}
-
-} // namespace troupe::testing
+} // namespace troupe
