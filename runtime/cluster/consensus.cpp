@@ -21,7 +21,7 @@ constexpr unsigned trailing_entries = 8;
 constexpr unsigned char message_version = 2;
 
 const std::string vote_key = "rv";
-const std::string snapshot_key = "rs";
+const std::string state_key = "rs";
 const std::string entry_prefix = "rl";
 
 std::string entry_key(std::uint64_t index) { return entry_prefix + sortable(index, 8); }
@@ -77,11 +77,11 @@ void consensus::forget(stored_values& stored) {
 void consensus::found(stored_values& stored, node_id self, const cluster_state& state) {
   forget(stored);
   stored[vote_key] = pack_list(1, 0);
-  stored[snapshot_key] = pack_snapshot({state.index, 1, state.index, encode({{self, true}}), state.packed()});
+  stored[state_key] = pack_snapshot({state.index, 1, state.index, encode({{self, true}}), state.packed()});
 }
 
 std::vector<consensus::decision> consensus::read_all(const stored_values& stored) {
-  const auto found = stored.find(snapshot_key);
+  const auto found = stored.find(state_key);
   if (found == stored.end())
     return {};
   snapshot first = read_snapshot(value{found->second});
@@ -112,7 +112,7 @@ consensus::consensus(node_id self, const stored_values& stored, instant now, uns
     if (key == vote_key) {
       event.start.term = held.item(0).natural();
       event.start.voted_for = held.item(1).natural();
-    } else if (key == snapshot_key) {
+    } else if (key == state_key) {
       snapshot_ = read_snapshot(held);
     } else if (key.starts_with(entry_prefix)) {
       const entry& added = log_[detail::big_endian<std::uint64_t>(&key[2])] = {
@@ -337,7 +337,7 @@ void consensus::receive_snapshot(raft_message& message, value fields) {
     return;
   erase_entries(0, ~0ULL);
   snapshot_ = std::move(sent);
-  writes[snapshot_key] = pack_snapshot(snapshot_);
+  writes[state_key] = pack_snapshot(snapshot_);
   applied_ = {snapshot_.index, snapshot_.term, snapshot_.servers_index, snapshot_.servers};
   decided.push_back({snapshot_.index, snapshot_.state, true});
 }
@@ -353,7 +353,7 @@ void consensus::tick(instant now) {
     submit({});
 }
 
-void consensus::append(int type, std::string bytes) {
+void consensus::append(int type, std::string_view bytes) {
   if (leader() != self_ || raft_transferee(raft_.get()) != 0)
     return;
   raft_entry added{raft_current_term(raft_.get()), static_cast<raft_entry_type>(type), buffer_of(bytes),
@@ -363,7 +363,7 @@ void consensus::append(int type, std::string bytes) {
   step(event);
 }
 
-void consensus::submit(std::string command) { append(RAFT_COMMAND, std::move(command)); }
+void consensus::submit(std::string_view command) { append(RAFT_COMMAND, command); }
 
 void consensus::reconfigure(const std::vector<server>& wanted) {
   if (is_steady_leader())
@@ -375,7 +375,7 @@ void consensus::compact(std::string state) {
     return;
   snapshot_ = applied_;
   snapshot_.state = std::move(state);
-  writes[snapshot_key] = pack_snapshot(snapshot_);
+  writes[state_key] = pack_snapshot(snapshot_);
   raft_event event{.type = RAFT_SNAPSHOT};
   event.snapshot = {{snapshot_.index, snapshot_.term, decode(snapshot_.servers), snapshot_.servers_index},
                     trailing_entries};
@@ -386,7 +386,7 @@ void consensus::compact(std::string state) {
 void consensus::erase_all(stored_values& changes) {
   erase_entries(0, ~0ULL);
   writes[vote_key];
-  writes[snapshot_key];
+  writes[state_key];
   for (const auto& written : writes)
     changes[written.first].clear();
 }

@@ -44,7 +44,7 @@ public:
   void tick(instant now);
   void receive(node_id from, value message, instant now);
   /// Both do nothing unless it leads. A new set of servers may differ from the last in one only.
-  void submit(std::string command);
+  void submit(std::string_view command);
   void reconfigure(const std::vector<server>& wanted);
   /// Has another voter lead.
   void hand_over(node_id to);
@@ -88,7 +88,7 @@ private:
   void step(raft_event& event);
   void store_entries(const raft_update& update);
   void queue(const raft_message& message);
-  void append(int type, std::string bytes);
+  void append(int type, std::string_view bytes);
   void receive_vote_request(raft_message& message);
   void receive_entries(raft_message& message, value fields);
   void receive_snapshot(raft_message& message, value fields);

@@ -99,7 +99,7 @@ void control::handle(const identity& sender, verb action, value body) {
   case verb::raft: raft_->receive(sender.id, body, now); break;
   case verb::propose:
     if (raft_->leader() == identity_.id)
-      raft_->submit(std::string{body.packed()});
+      raft_->submit(body.packed());
     // A node that is joining knows no leader, and asks anyone.
     else if (enum_of<node_id>(body.item(0)) == sender.id && raft_->leader() != node_id{})
       post_or_relay(raft_->leader(), verb::propose, body.packed());
@@ -115,7 +115,7 @@ void control::handle(const identity& sender, verb action, value body) {
 void control::forward(std::uint64_t request_id, const std::string& operation) {
   std::string entry = pack_list(identity_.id, request_id, raw{operation});
   if (raft_->leader() == identity_.id)
-    return raft_->submit(std::move(entry));
+    return raft_->submit(entry);
   if (raft_->leader() != node_id{} && identity_.is_recorded)
     return post_or_relay(raft_->leader(), verb::propose, entry);
   if (!identity_.is_recorded)

@@ -47,7 +47,7 @@ std::shared_ptr<const cluster_state> router::state() const {
   return state_;
 }
 
-void router::on_state(std::shared_ptr<const cluster_state> state) {
+void router::on_state(const std::shared_ptr<const cluster_state>& state) {
   std::unique_lock lock{mutex_};
   const auto before = std::exchange(state_, state);
   lock.unlock();
@@ -208,7 +208,7 @@ void router::tell(address to, std::string message) {
     world_.send(owner, pack_list(verb::tell, 0, raw{pack_list(to.kind, to.key, blob{message})}));
 }
 
-void router::call(node_id peer, std::string asked, reply done) {
+void router::call(node_id peer, std::string_view asked, reply done) {
   if (peer == self_)
     return world_.call_here(asked, std::move(done));
   send_request(peer, verb::call, pack(blob{asked}), [done = std::move(done)](answer outcome) mutable {

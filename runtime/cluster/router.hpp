@@ -31,7 +31,7 @@ public:
 
   router(world& outside, node_id self, std::uint64_t seed) : world_{outside}, self_{self}, last_id_{seed >> 1U} {}
 
-  void on_state(std::shared_ptr<const cluster_state> state);
+  void on_state(const std::shared_ptr<const cluster_state>& state);
   void on_link_lost(node_id peer);
   void receive(node_id from, value message);
   void tick();
@@ -44,7 +44,7 @@ public:
   void tell(address to, std::string message);
   /// The items must be safe to apply twice.
   void write(write_batch batch, front::written then);
-  void call(node_id peer, std::string asked, reply done);
+  void call(node_id peer, std::string_view asked, reply done);
 
 private:
   enum class verb : std::uint8_t { ask, tell, write, call, answer };

@@ -95,10 +95,10 @@ public:
   /// A write has been answered, so there may be room for more.
   void on_answered();
   void on_checkpoint();
-  void on_left(shard_id shard, epoch era);
+  void on_left(shard_id id, epoch era);
   /// An empty cursor ends the transfer.
-  void on_exported(shard_id shard, std::uint64_t transfer, std::string_view entities, std::string cursor);
-  void on_installed(shard_id shard, std::uint64_t transfer);
+  void on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities, std::string_view cursor);
+  void on_installed(shard_id id, std::uint64_t transfer_id);
 
   figures measure() const;
 

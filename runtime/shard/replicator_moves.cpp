@@ -184,7 +184,8 @@ void replicator::on_left(shard_id id, epoch era) {
   next_tending_ = instant::min();
 }
 
-void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities, std::string cursor) {
+void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities,
+                             std::string_view cursor) {
   now_ = world_.now();
   if (!at(id).owned)
     return;
@@ -192,7 +193,7 @@ void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string
     if (!each.moving || each.moving->id != transfer_id)
       continue;
     transfer& moving = *each.moving;
-    moving.cursor = std::move(cursor);
+    moving.cursor = cursor;
     each.progressed = now_;
     post(each.id, verb::entities,
          pack_list(id, at(id).owned->era, moving.id, moving.step, moving.since, moving.base.era, moving.base.at,

@@ -165,9 +165,8 @@ void shard_host::export_some(shard_id shard, std::uint64_t transfer, position si
   const bool is_first = cursor.empty();
   const auto pack_step = [this, shard, transfer, since, cursor = std::move(cursor)] {
     try {
-      shipment next = pack_entities(data_.snapshots(), shard, since, cursor);
-      with_replicator(
-          [&](replicator& logs) { logs.on_exported(shard, transfer, next.entities, std::move(next.cursor)); });
+      const shipment next = pack_entities(data_.snapshots(), shard, since, cursor);
+      with_replicator([&](replicator& logs) { logs.on_exported(shard, transfer, next.entities, next.cursor); });
     } catch (const damage& problem) {
       around_.problems.add(
           fmt::format("shard {} cannot be copied from this node: {}", index_of(shard), problem.what()));
