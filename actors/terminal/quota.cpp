@@ -141,7 +141,7 @@ void quota::restore(value saved, const calendar& zone, const clocks& now, durati
       meter.restore(entry.item(2), now);
     else if (!was_open)
       for (const value sent : entry.item(2).items())
-        meter.add(now.steady, sent.item(1).integer());
+        meter.add(std::max(now.steady, now.on_steady(moment_of(sent.item(0)) + 1ms)), sent.item(1).integer());
     if (!was_open)
       continue;
     // One of them may still be on its way to the host.
