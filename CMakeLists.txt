@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(troupe VERSION 0.1.0 LANGUAGES CXX)
+project(troupe VERSION 0.2.0 LANGUAGES CXX)
 
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
@@ -35,12 +35,17 @@ add_compile_definitions(MSGPACK_NO_BOOST TROUPE_VERSION="${PROJECT_VERSION}" SPD
                         SPDLOG_FMT_EXTERNAL FMT_SHARED)
 include_directories(${PROJECT_SOURCE_DIR})
 
-foreach(package absl fmt simdjson spdlog yaml-cpp Threads ZLIB)
+foreach(package absl fmt simdjson spdlog yaml-cpp OpenSSL Threads ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
-foreach(library caf_core csv edit lmdb mimalloc re2 xxhash)
+foreach(library caf_core caf_io csv edit lmdb mimalloc re2 xxhash)
   find_library(${library}_LIBRARY ${library} REQUIRED)
 endforeach()
+
+# Statically, so that the binary runs where the distribution's own raft is too old.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RAFT REQUIRED raft>=0.22)
+find_library(raft_LIBRARY libraft.a HINTS ${RAFT_LIBDIR} REQUIRED)
 
 # Every source file under the folders belongs to the target, but for the program's main.
 function(troupe_sources target)
@@ -65,7 +70,8 @@ target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
-target_link_libraries(runtime PUBLIC schemas spdlog::spdlog ${caf_core_LIBRARY} ${lmdb_LIBRARY})
+target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::Crypto ${caf_io_LIBRARY} ${caf_core_LIBRARY}
+                      ${lmdb_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 
 add_library(cli STATIC)
@@ -80,14 +86,37 @@ endif()
 target_link_libraries(troupe PRIVATE cli)
 install(TARGETS troupe)
 
-foreach(folder tests bench)
-  add_executable(troupe_${folder} EXCLUDE_FROM_ALL)
-  troupe_sources(troupe_${folder} ${folder} tests/support)
-  target_link_libraries(troupe_${folder} PRIVATE cli)
-  target_compile_definitions(troupe_${folder} PRIVATE TROUPE_BINARY="$<TARGET_FILE:troupe>"
-                             TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
-  add_dependencies(troupe_${folder} troupe)
-endforeach()
+add_library(test_support STATIC EXCLUDE_FROM_ALL)
+troupe_sources(test_support tests/support)
+target_link_libraries(test_support PUBLIC cli)
+target_compile_definitions(test_support PUBLIC TROUPE_BINARY="$<TARGET_FILE:troupe>" TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+
+add_library(simulation OBJECT EXCLUDE_FROM_ALL tests/main.cpp)
+troupe_sources(simulation tests/simulation)
+target_link_libraries(simulation PUBLIC test_support)
+
+add_executable(troupe_bench EXCLUDE_FROM_ALL)
+troupe_sources(troupe_bench bench)
+target_link_libraries(troupe_bench PRIVATE test_support)
+
+file(GLOB test_files CONFIGURE_DEPENDS tests/*_test.cpp)
+add_executable(troupe_tests EXCLUDE_FROM_ALL ${test_files})
+target_link_libraries(troupe_tests PRIVATE simulation)
+add_dependencies(test_support troupe)
+
+# The simulation with one safeguard taken out of a copy of the source, which it must then catch.
+function(troupe_mutant name source safeguard replacement)
+  add_custom_command(OUTPUT mutant_${name}.cpp DEPENDS ${source} VERBATIM
+                     COMMAND sed "s/${safeguard}/${replacement}/" ${PROJECT_SOURCE_DIR}/${source} > mutant_${name}.cpp)
+  add_executable(mutant_${name} EXCLUDE_FROM_ALL mutant_${name}.cpp)
+  target_link_libraries(mutant_${name} PRIVATE simulation)
+  target_compile_options(mutant_${name} PRIVATE -w)
+endfunction()
+troupe_mutant(epoch runtime/shard/replicator_copy.cpp "era < held.log.promised" false)
+troupe_mutant(lease runtime/cluster/control.cpp "watch_.lease_end() : instant::min()" "never : instant::min()")
+troupe_mutant(sync runtime/shard/replicator.cpp "unwritten_.push_back(std::move(record))"
+              "record.why == unwritten::purpose::copy ? acknowledge(record) : void(), &")
+
 target_compile_options(troupe_tests PRIVATE -O0)
 target_precompile_headers(troupe_tests PRIVATE <absl/container/flat_hash_map.h> <absl/time/time.h> <fmt/format.h>
                           <filesystem> <functional> <map> <random> <set> <thread>)

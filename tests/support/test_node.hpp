@@ -1,12 +1,24 @@
 #pragma once
 
+#include "runtime/cli/child_process.hpp"
 #include "runtime/rpc/client.hpp"
-#include "tests/support/process.hpp"
 
 namespace troupe::testing {
 
+struct outcome {
+  int status;
+  std::string output;
+  std::string errors;
+};
+
+/// Runs the troupe binary to its end.
+outcome run_troupe(std::vector<std::string> arguments, std::string_view input = {});
+
 /// The result as JSON, or else the error's code.
 std::string shown(const answer& outcome);
+
+/// The part of a result at a dotted path: text as it is, and anything else as JSON.
+std::string part_of(value part, std::string_view path);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -32,7 +44,7 @@ public:
 
   /// `fields` is YAML. Gives what `shown` gives.
   std::string ask(std::string_view method, std::string_view fields = "{}");
-  /// Gives the part of the result at a dotted path: text as it is, and anything else as JSON.
+  /// Gives what `part_of` gives, or else the error.
   std::string get(std::string_view method, std::string_view fields, std::string_view path);
   /// The error's message.
   std::string refusal_of(std::string_view method, std::string_view fields);
