@@ -52,7 +52,8 @@ std::string watch::packed_shuns() const {
 }
 
 void watch::set_voters(node_list voters, std::uint64_t index, instant now) {
-  if (index == voters_index_)
+  // A new leader may put other voters at the same index.
+  if (index == voters_index_ && voters == voters_)
     return;
   voters_ = std::move(voters);
   voters_index_ = index;

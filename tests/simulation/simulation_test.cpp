@@ -14,6 +14,15 @@ struct totals {
   std::uint64_t moves = 0;
 };
 
+std::string describe_voters(const universe& all) {
+  std::string text;
+  for (const machine& each : all.machines)
+    if (each.running)
+      text += fmt::format(" {} counts on {} voters, {} a lease;", each.name, each.running->agreement().voters().size(),
+                          each.running->has_lease() ? "with" : "without");
+  return text;
+}
+
 void check_copies_agree(const universe& all) {
   std::map<shard_id, entity_table> agreed;
   for (const machine& each : all.machines) {
@@ -47,7 +56,7 @@ struct trial {
     harm.heal();
     for (const instant deadline = all.now + 40s; !harm.is_at_rest(); all.run_until(all.now + 200ms))
       if (all.now > deadline)
-        throw violation{"the cluster did not come to rest"};
+        throw violation{"the cluster did not come to rest:" + describe_voters(all)};
     clients.check_everything();
     check_copies_agree(all);
     totals made{clients.acknowledged()};
