@@ -129,7 +129,10 @@ bool time_failovers(bool by_partition) {
         cluster.nodes.stop(victim, SIGKILL);
         cluster.nodes.start(victim);
       }
-      cluster.nodes.wait_ready();
+      const double return_time = seconds_of([&] { cluster.nodes.wait_ready(); });
+      fmt::print(stderr,
+                 "{} of {}: profiles {:.2f} s, terminals {:.2f} s, and node {} had its shards back after {:.1f} s\n",
+                 round + 1, faults, profile_gaps.back(), terminal_gaps.back(), victim, return_time);
     }
   });
   fmt::print("{} {}, {} of them of the leader, under {:.0f} events a second\n  profiles writable: {}\n  terminals "
