@@ -83,7 +83,7 @@ private:
   line_server host_{{"127.0.0.1", 0}, [this]() -> line_handler {
                       return [this](std::string_view line, stream& connection) {
                         if (const std::lock_guard lock{mutex_}; line.starts_with("SI "))
-                          signed_in_[std::string{line.substr(3)}] = read_clocks().steady;
+                          signed_in_[std::string{line.substr(3)}] = read_steady_clock();
                         connection.write({"OK\r\n"});
                       };
                     }};
@@ -118,13 +118,16 @@ bool time_failovers(bool by_partition) {
           cut.emplace(cluster.nodes, std::vector{std::pair{victim, rest[0]}, {victim, rest[1]}});
         else
           cluster.nodes[victim].signal(SIGKILL);
-        const instant start = read_clocks().steady;
+        const instant start = read_steady_clock();
         profile_gaps.push_back(seconds_of(
             [&] { wait_until("a write", [&] { return static_cast<bool>(client.ask("event.put", put)); }); }));
         terminal_gaps.push_back(profile_gaps.back() + seconds_of([&] {
                                   wait_until("logins", [&] { return cluster.have_signed_in(lost, start); });
                                 }));
       }
+      if (terminal_gaps.back() > 2.5 || profile_gaps.back() > 1.5)
+        for (const std::string& name : rest)
+          write_file(fmt::format("build/failover-{}-{}.log", round + 1, name), cluster.nodes[name].errors());
       if (!by_partition) {
         cluster.nodes.stop(victim, SIGKILL);
         cluster.nodes.start(victim);

@@ -7,9 +7,9 @@
 namespace troupe::bench {
 
 double seconds_of(const std::function<void()>& work) {
-  const instant start = read_clocks().steady;
+  const instant start = read_steady_clock();
   work();
-  return std::chrono::duration<double>{read_clocks().steady - start}.count();
+  return std::chrono::duration<double>{read_steady_clock() - start}.count();
 }
 
 std::string spread_of(std::vector<double> seconds) {

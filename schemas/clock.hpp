@@ -35,8 +35,10 @@ inline instant read_boot_clock() {
   return instant{std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec}};
 }
 
+inline instant read_steady_clock() { return std::chrono::steady_clock::now(); }
+
 inline clocks read_clocks() {
-  return {std::chrono::floor<duration>(std::chrono::system_clock::now()), std::chrono::steady_clock::now()};
+  return {std::chrono::floor<duration>(std::chrono::system_clock::now()), read_steady_clock()};
 }
 
 } // namespace troupe

@@ -101,6 +101,16 @@ const cluster_member* cluster_state::find(std::string_view member_name) const {
   return found == members.end() ? nullptr : &*found;
 }
 
+const cluster_member& cluster_state::member_named(std::string_view member_name) const {
+  if (const cluster_member* found = find(member_name))
+    return *found;
+  std::vector<std::string_view> names;
+  names.reserve(members.size());
+  for (const cluster_member& each : members)
+    names.emplace_back(each.name);
+  refuse(error_code::not_found, "{}", unknown("node", member_name, names));
+}
+
 bool cluster_state::is_up(node_id id) const {
   const cluster_member* found = find(id);
   return found != nullptr && found->is_up();
@@ -149,7 +159,7 @@ void cluster_state::set_copies(shard_id shard, node_list holders) {
     std::stable_sort(holders.begin() + 1, holders.end(),
                      [&](node_id left, node_id right) { return rank(left) < rank(right); });
   if (!holders.empty() && holders.front() != record.owner()) {
-    record.era = epoch{static_cast<std::uint32_t>(record.era) + 1};
+    record.era = next_epoch(record.era);
     moves += record.copies.empty() ? 0U : 1U;
   }
   record.copies = std::move(holders);

@@ -84,6 +84,8 @@ struct cluster_state {
 
   const cluster_member* find(node_id id) const;
   const cluster_member* find(std::string_view member_name) const;
+  /// Throws `not_found` if there is none.
+  const cluster_member& member_named(std::string_view member_name) const;
   bool is_up(node_id id) const;
   bool is_last_holder(node_id id) const;
   std::string name_of(node_id id) const;

@@ -45,7 +45,7 @@ bool apply_boot(cluster_state& state, cluster_member* subject, value operation) 
   // It may have sent its copies items that it had not synced itself, and must not reuse their stamps.
   for (shard_record& record : state.shards)
     if (record.owner() == id)
-      record.era = epoch{static_cast<std::uint32_t>(record.era) + 1};
+      record.era = next_epoch(record.era);
   state.rearrange();
   return true;
 }

@@ -30,6 +30,7 @@ constexpr record_number operator+(record_number from, std::uint64_t records) {
 
 /// A recovery from a minority may lose items, so logs of different lineages cannot be compared.
 constexpr std::uint32_t lineage_of(epoch era) { return static_cast<std::uint32_t>(era) >> 22U; }
+constexpr epoch next_epoch(epoch era) { return epoch{static_cast<std::uint32_t>(era) + 1}; }
 constexpr epoch next_lineage(epoch era) { return epoch{(lineage_of(era) + 1) << 22U}; }
 constexpr std::size_t operator-(position to, position from) {
   return static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);

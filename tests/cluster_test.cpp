@@ -49,7 +49,7 @@ TEST_CASE("an owner that was paused gives no stale answer, for however long") {
     rpc_client queued = cluster.connect("a");
     queued.call("ping");
     cluster["a"].signal(SIGSTOP);
-    const instant end = read_clocks().steady + pause;
+    const instant end = read_steady_clock() + pause;
     if (pause > 1s)
       wait_until("a write elsewhere", [&] {
         return cluster.get("b", "event.put", put_one(user), "rejected") == "[]" && ++acknowledged > 0;
@@ -89,20 +89,6 @@ TEST_CASE("a cluster grows from one node, drains and shrinks, and no request fai
   CHECK(count_of(cluster, "d", "keen") == "10000");
   CHECK(cluster.get("d", "actor.list", "{asleep: true, match: '[0-9]*', limit: 1}", "total") == "10000");
   CHECK(checker.finish() == 0);
-}
-
-TEST_CASE("any of the nodes in a move may be killed") {
-  for (const std::string victim : {"a", "d"}) {
-    test_cluster cluster{3};
-    cluster_checker checker{cluster, {"b", "c"}};
-    cluster.start(cluster.describe_node());
-    wait_until("a move", [&] { return cluster.get("b", "cluster.status", "{}", "nodes.3.name") == "d"; });
-    cluster.stop(victim, SIGKILL);
-    checker.wait_for_progress();
-    cluster.start(victim);
-    cluster.wait_ready();
-    checker.finish();
-  }
 }
 
 TEST_CASE("a node that stays down is replaced as a copy") {

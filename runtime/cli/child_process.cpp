@@ -1,5 +1,6 @@
 #include "runtime/cli/child_process.hpp"
 
+#include "runtime/net/waiting.hpp"
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
@@ -22,9 +23,8 @@ void write_file(const std::filesystem::path& file, std::string_view content) {
 }
 
 void wait_until(std::string_view what, const std::function<bool()>& condition) {
-  for (const instant deadline = read_clocks().steady + 60s; !condition(); std::this_thread::sleep_for(5ms))
-    if (read_clocks().steady > deadline)
-      throw std::runtime_error{fmt::format("waited in vain for {}", what)};
+  if (wait_while(60s, [&] { return !condition(); }))
+    throw std::runtime_error{fmt::format("waited in vain for {}", what)};
 }
 
 std::uint16_t free_port() {

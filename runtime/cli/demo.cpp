@@ -110,7 +110,7 @@ public:
     };
     for (int index = 2; index < 50 && owner_of() != name; ++index)
       user = fmt::format("u{}", index);
-    const instant killed = read_clocks().steady;
+    const instant killed = read_steady_clock();
     running_.erase(name);
     fmt::print("node {} was killed with SIGKILL\n", name);
     const std::string actor = ask("profile.get", pack_map("user", user)).empty()
@@ -119,7 +119,7 @@ public:
     if (actor.empty())
       refuse(error_code::unavailable, "the nodes that are left are no majority, so they wait; start one again");
     fmt::print("profile {} answered from node {} after {} ms, with its {} events\n", user, value{actor}["node"].text(),
-               (read_clocks().steady - killed) / 1ms, value{actor}["state"]["events"].natural());
+               (read_steady_clock() - killed) / 1ms, value{actor}["state"]["events"].natural());
   }
 
   /// Asks the first node that answers. Gives nothing if it fails. Safe from any thread.

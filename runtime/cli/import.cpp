@@ -22,7 +22,7 @@ struct batch {
   collector events = {};
   std::vector<std::uint64_t> lines = {}; ///< Of each event.
   std::vector<std::pair<std::uint64_t, std::string>> rejected = {};
-  instant made = read_clocks().steady;
+  instant made = read_steady_clock();
 };
 
 /// Sends batches, a few at a time, and keeps the score.
@@ -101,7 +101,7 @@ private:
     const auto [id, outcome] = client_.receive();
     auto entry = open_.extract(id);
     if (!outcome && entry && outcome.error().code == error_code::busy &&
-        read_clocks().steady < entry.mapped().made + patience) {
+        read_steady_clock() < entry.mapped().made + patience) {
       std::this_thread::sleep_for(100ms);
       return send(std::move(entry.mapped()));
     }

@@ -46,7 +46,7 @@ std::function<line_handler()> simulate_host(std::string password, int per_second
                                                          delete ended;
                                                        }};
     return [host, link](std::string_view line, stream& connection) {
-      connection.write({host->respond(*link, line, read_clocks().steady), "\r\n"});
+      connection.write({host->respond(*link, line, read_steady_clock()), "\r\n"});
     };
   };
 }

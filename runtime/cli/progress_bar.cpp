@@ -20,7 +20,7 @@ void progress_bar::say(std::string_view line) {
 }
 
 void progress_bar::show(std::string_view name, std::optional<double> share, std::uint64_t rows) {
-  const instant now = read_clocks().steady;
+  const instant now = read_steady_clock();
   if (now < last_shown_ + (is_terminal_ ? 100ms : 10s))
     return;
   last_shown_ = now;

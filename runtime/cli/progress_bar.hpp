@@ -21,7 +21,7 @@ public:
 private:
   bool is_terminal_;
   bool is_drawn_ = false;
-  instant started_ = read_clocks().steady;
+  instant started_ = read_steady_clock();
   instant last_shown_ = started_;
 };
 

@@ -188,9 +188,9 @@ void shell::inspect(words arguments) {
 }
 
 void shell::watch(words arguments) {
-  const instant end = arguments.size() > 2 ? read_clocks().steady + 1s * read_count(arguments[2]) : never;
+  const instant end = arguments.size() > 2 ? read_steady_clock() + 1s * read_count(arguments[2]) : never;
   std::map<std::string, std::string> last;
-  for (; !take_interrupt() && !told_to_quit() && read_clocks().steady < end; poll(nullptr, 0, 200)) {
+  for (; !take_interrupt() && !told_to_quit() && read_steady_clock() < end; poll(nullptr, 0, 200)) {
     const std::string result = call("actor.inspect", name_actor(arguments));
     std::vector<std::vector<std::string>> changed;
     for (auto& row : flatten(value{result}, zone_))

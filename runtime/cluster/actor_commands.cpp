@@ -35,7 +35,7 @@ public:
   void add_shard(roster& actors, shard_id shard) {
     if (!actors.serves(shard))
       return;
-    const instant now = read_clocks().steady;
+    const instant now = read_steady_clock();
     std::vector<entry> found;
     for (const auto& held : actors.slots_of(shard))
       if ((held->actor || (with_sleepers_ && held->tail != nullptr)) && wants(held->name))

@@ -37,18 +37,8 @@ std::string list_shards(const cluster_state& state, const field& request) {
   return pack_map("shards", raw{rows.as_list()});
 }
 
-const cluster_member& member_named(const cluster_state& state, const std::string& name) {
-  if (const cluster_member* found = state.find(name))
-    return *found;
-  std::vector<std::string_view> names;
-  names.reserve(state.members.size());
-  for (const cluster_member& each : state.members)
-    names.emplace_back(each.name);
-  refuse(error_code::not_found, "{}", unknown("node", name, names));
-}
-
 std::string plan_drain(const cluster_state& state, const std::string& name, bool drains) {
-  const cluster_member& subject = member_named(state, name);
+  const cluster_member& subject = state.member_named(name);
   const auto could_take_over = [&](const cluster_member& each) {
     return each.id != subject.id && each.can_hold_shards() && !each.is(member_flag::draining);
   };
@@ -61,7 +51,7 @@ std::string plan_drain(const cluster_state& state, const std::string& name, bool
 
 std::string plan_removal(const cluster_view& current, const std::string& name, bool accepts_loss) {
   const cluster_state& state = *current.state;
-  const cluster_member& subject = member_named(state, name);
+  const cluster_member& subject = state.member_named(name);
   for (const shard_record& record : state.shards) {
     if (has(record.copies, subject.id) && subject.is_up())
       refuse(error_code::denied, "node {} still holds shards; call cluster.drain, and wait until the status is ready",

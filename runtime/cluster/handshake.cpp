@@ -37,15 +37,15 @@ private:
   std::string read(std::size_t size) {
     std::string bytes;
     while (bytes.size() < size) {
-      const duration left = std::max(std::chrono::ceil<duration>(deadline_ - read_clocks().steady), 1ms);
-      if (!socket_.receive(bytes, left, size - bytes.size()) || read_clocks().steady > deadline_ + handshake_time)
+      const duration left = std::max(std::chrono::ceil<duration>(deadline_ - read_steady_clock()), 1ms);
+      if (!socket_.receive(bytes, left, size - bytes.size()) || read_steady_clock() > deadline_ + handshake_time)
         refuse(error_code::unavailable, "the connection ended during the handshake");
     }
     return bytes;
   }
 
   blocking_socket& socket_;
-  instant deadline_ = read_clocks().steady + handshake_time;
+  instant deadline_ = read_steady_clock() + handshake_time;
 };
 
 /// Exchanges versions and random challenges, and gives both, the dialler's first.

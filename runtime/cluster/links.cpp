@@ -22,8 +22,6 @@ constexpr duration control_silence = 3 * timing::lease;
 constexpr duration data_silence = 5s;
 constexpr duration opening_time = 1s;
 
-instant link_time() { return std::chrono::steady_clock::now(); }
-
 bool has_hung_up(const descriptor& socket) {
   pollfd watched{socket.get(), POLLRDHUP, 0};
   return socket && poll(&watched, 1, 0) > 0;
@@ -41,7 +39,7 @@ public:
 
   std::size_t on_data(std::string_view bytes) override {
     if (const std::lock_guard lock{home_.mutex_}; session* open = home_.session_of(name_, id_))
-      open->heard_control = link_time();
+      open->heard_control = read_steady_clock();
     const result<std::size_t> size = framer_.measure(bytes);
     if (!size)
       home_.end_session(name_, id_);
@@ -114,7 +112,7 @@ void links::start_session(const std::string& name, const std::string& address, s
     return;
   peers_[name].current =
       session{id, address, control_thread_.adopt(std::move(control), std::make_shared<control_reader>(*this, name, id)),
-              link_time(), link_time()};
+              read_steady_clock(), read_steady_clock()};
   changed_.notify_all();
 }
 
@@ -146,7 +144,7 @@ void links::end_session(const std::string& name, std::uint64_t id) {
 }
 
 void links::tick() {
-  const instant now = link_time();
+  const instant now = read_steady_clock();
   std::vector<std::pair<std::string, std::uint64_t>> silent;
   {
     const std::lock_guard lock{mutex_};
@@ -200,7 +198,7 @@ void links::flush(session& open) {
   std::string parcel = open.is_open ? std::exchange(open.unsent, {}) : "";
   open.bytes_sent += parcel.size();
   if (courier_.send(open.id, open.bytes_received, std::move(parcel)))
-    open.last_sent = link_time();
+    open.last_sent = read_steady_clock();
 }
 
 void links::take_parcel(std::uint64_t id, std::uint64_t confirmed, const std::string& messages) {
@@ -211,7 +209,7 @@ void links::take_parcel(std::uint64_t id, std::uint64_t confirmed, const std::st
   if (found == peers_.end())
     return;
   session& open = *found->second.current;
-  open.heard_data = link_time();
+  open.heard_data = read_steady_clock();
   open.bytes_confirmed = confirmed;
   open.bytes_received += messages.size();
   const bool is_new = !std::exchange(open.is_open, true);

@@ -69,13 +69,8 @@ void control::recover() {
   for (const consensus::decision& each : std::span{log}.subspan(1))
     if (!each.bytes.empty())
       operations::apply(next, value{each.bytes}.item(2));
-  std::vector<std::string_view> names;
-  names.reserve(next.members.size());
-  for (const cluster_member& each : next.members)
-    names.emplace_back(each.name);
   for (const std::string& name : settings_.survivors)
-    if (next.find(name) == nullptr)
-      refuse("{}", unknown("node", name, names));
+    next.member_named(name);
 
   const auto is_lost = [&](const cluster_member& each) {
     return each.id != identity_.id &&

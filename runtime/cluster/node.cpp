@@ -3,6 +3,7 @@
 #include "runtime/cluster/actor_commands.hpp"
 #include "runtime/cluster/cluster_commands.hpp"
 #include "runtime/cluster/help.hpp"
+#include "runtime/net/waiting.hpp"
 #include "schemas/operations.hpp"
 
 namespace troupe {
@@ -19,11 +20,6 @@ bool continues_work(const command_spec& command) {
 
 bool needs_cluster(const command_spec& command) {
   return command.needs != permission::open && command.name != "cluster.status";
-}
-
-void wait_while(duration patience, const std::function<bool()>& condition) {
-  for (const instant deadline = read_clocks().steady + patience; condition() && read_clocks().steady < deadline;)
-    std::this_thread::sleep_for(2ms);
 }
 
 void run_handler(const command_handler& handler, front& node, const std::string& fields, reply& done) {

@@ -46,7 +46,7 @@ private:
   cluster_file settings_;
   node_settings self_;
   std::vector<kind> kinds_;
-  instant started_ = read_clocks().steady;
+  instant started_ = read_steady_clock();
   warnings problems_;
   std::vector<command_handler> handlers_; ///< In the order of `all_commands`.
   command_handlers local_handlers_;       ///< For what other nodes ask about this one.

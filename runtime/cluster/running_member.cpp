@@ -2,6 +2,7 @@
 
 #include "runtime/net/batch_scope.hpp"
 #include "runtime/net/random.hpp"
+#include "runtime/net/waiting.hpp"
 #include "runtime/observe/log.hpp"
 #include "schemas/operations.hpp"
 
@@ -80,9 +81,28 @@ void running_member::on_control_thread(absl::AnyInvocable<void()> work) {
   });
 }
 
+void running_member::tend_storage() {
+  const std::shared_ptr<const cluster_state> state = control_.state() ? control_.state() : view()->state;
+  const auto others_could_repair = [&] {
+    // So only one node at a time gives up its folder, and only while a majority is left without it.
+    const node_list& voters = control_.voters();
+    return voters.size() >= 3 &&
+           std::all_of(voters.begin(), voters.end(), [&](node_id id) { return state->is_up(id); }) &&
+           std::all_of(state->members.begin(), state->members.end(),
+                       [&](const cluster_member& each) { return each.id == id_ || each.can_hold_shards(); });
+  };
+  const bool repairs = shards_.around().is_damaged && others_could_repair();
+  control_.set_flag(member_flag::unfit, repairs || (shards_.trouble() && state->members.size() > 1));
+  const cluster_member* self = state->find(id_);
+  if (repairs && self != nullptr && self->is(member_flag::unfit) &&
+      std::none_of(state->shards.begin(), state->shards.end(),
+                   [&](const shard_record& each) { return has(each.copies, id_); }))
+    control_.disown(false);
+}
+
 void running_member::tick_control() {
   links_.tick();
-  control_.set_flag(member_flag::unfit, shards_.trouble() && view()->state->members.size() > 1);
+  tend_storage();
   control_.tick();
   control_.flush();
   links_.set_cluster_id(control_.self().cluster);
@@ -211,8 +231,7 @@ void running_member::hand_over() {
     return;
   log_info("handing over");
   on_control_thread([this] { control_.set_flag(member_flag::stopping, true); });
-  for (const instant deadline = now() + timing::conversation_grace + 10s; !is_done() && now() < deadline;)
-    std::this_thread::sleep_for(timing::tick);
+  wait_while(timing::conversation_grace + 10s, [&] { return !is_done(); });
   // The others may take a moment longer to learn of it, and until then they send requests here.
   std::this_thread::sleep_for(2 * timing::heartbeat);
 }

@@ -72,6 +72,8 @@ private:
   void call_here(std::string_view question, reply done) override { options_.on_call(question, std::move(done)); }
 
   void on_control_thread(absl::AnyInvocable<void()> work);
+  /// Hands the shards over while the disk is in trouble. With damaged snapshots it then starts afresh.
+  void tend_storage();
   void tick_control();
   void apply_file();
   void update_view(absl::FunctionRef<void(cluster_view&)> edit);

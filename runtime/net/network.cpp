@@ -47,7 +47,7 @@ public:
 
 private:
   void watch() {
-    const instant now = std::chrono::steady_clock::now();
+    const instant now = read_steady_clock();
     for (const auto& open : streams_)
       open->inspect(now);
     std::erase_if(streams_, [](const auto& open) { return open->is_closed(); });

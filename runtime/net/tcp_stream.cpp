@@ -24,8 +24,6 @@ constexpr duration farewell = 2s;
 constexpr std::size_t all_buffers_limit = gib;
 std::atomic<std::size_t> all_buffers{0};
 
-instant steady_now() { return std::chrono::steady_clock::now(); }
-
 } // namespace
 
 tcp_stream::tcp_stream(tcp::socket socket, std::shared_ptr<stream_handler> handler)
@@ -101,7 +99,7 @@ void tcp_stream::read() {
   if (is_closed())
     return;
   reading_ = true;
-  last_read_ = steady_now();
+  last_read_ = read_steady_clock();
   socket_.async_read_some(
       asio::buffer(input_.data() + input_used_, input_.size() - input_used_),
       [self = shared_from_this()](const asio::error_code& failure, std::size_t got) { self->on_read(failure, got); });
@@ -159,7 +157,7 @@ void tcp_stream::flush() {
     output_.erase(0, std::exchange(output_sent_, 0));
   unsent_ = output_.size() - output_sent_;
   flush_due_ = unsent_ > 0;
-  last_write_ = flush_due_ || finishing_ ? steady_now() : never;
+  last_write_ = flush_due_ || finishing_ ? read_steady_clock() : never;
   if (flush_due_)
     post([this] {
       socket_.async_wait(tcp::socket::wait_write,

@@ -78,6 +78,7 @@ bool housekeeper::sweep_some(const clocks& now) {
     try {
       look_at(std::string{key}, snapshot_head::read(unseal(key, sealed)));
     } catch (const damage& problem) {
+      node_.is_damaged = true;
       node_.problems.add(problem.what());
     }
     return true;

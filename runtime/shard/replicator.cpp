@@ -223,8 +223,8 @@ void replicator::on_checkpoint() {
   flush();
 }
 
-void replicator::wind_down(duration grace) {
-  winding_down_ = grace;
+void replicator::wind_down() {
+  winding_down_ = true;
   next_tending_ = instant::min();
   tick();
 }

@@ -79,7 +79,7 @@ public:
   /// All the shards must be open here, under `era` if that is given, which also puts it first in line.
   void write(std::shared_ptr<const write_batch> batch, front::written then, std::optional<epoch> era = {});
   /// Has every shard finish, as for a move. Nothing opens again.
-  void wind_down(duration grace);
+  void wind_down();
   /// Starts a checkpoint now. The tail is empty once it has ended, unless more has been written.
   void hurry_checkpoint() { next_checkpoint_ = instant::min(); }
   /// Answers every write that waits, and refuses all that follow.
@@ -255,7 +255,7 @@ private:
   std::size_t transfers_ = 0;
   std::uint64_t newest_layout_ = 0; ///< That any owner has shown.
   instant next_tending_ = instant::min();
-  std::optional<duration> winding_down_;
+  bool winding_down_ = false;
   bool stopped_ = false;
 };
 

@@ -125,7 +125,7 @@ std::optional<node_list> replicator::plan_handover(shard_id id) {
   if (owned.doing == stage::open && (can_move || winding_down_)) {
     flush();
     enter(stage::leaving);
-    world_.leave(id, is_unfit ? 0ms : winding_down_.value_or(timing::conversation_grace));
+    world_.leave(id, is_unfit || winding_down_ ? 0ms : timing::conversation_grace);
   }
   if (!can_move) {
     // The move is off, so the actors start again here.

@@ -3,6 +3,7 @@
 #include "runtime/shard/hosting.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/limits.hpp"
+#include "schemas/seal.hpp"
 
 namespace troupe {
 namespace {
@@ -36,7 +37,12 @@ slot& roster::slot_for(const slot_name& name) {
 std::optional<std::string> roster::perform(slot& target, job work) {
   hosting host{*this, target};
   auto failure = seat_.run(target.actor, [&](entity& logic) {
-    work(logic, host);
+    try {
+      work(logic, host);
+    } catch (const damage&) {
+      node_.is_damaged = true;
+      throw;
+    }
     const std::size_t memory = stage::actor_bytes + sizeof(slot) + logic.memory();
     memory_ += memory - std::exchange(target.memory, memory);
     target.resident = logic.resident();

@@ -2,6 +2,8 @@
 
 #include "runtime/net/batch_scope.hpp"
 #include "runtime/net/random.hpp"
+#include "runtime/net/waiting.hpp"
+#include "runtime/observe/log.hpp"
 #include "runtime/shard/shipping.hpp"
 #include "schemas/seal.hpp"
 
@@ -86,9 +88,12 @@ void shard_host::tick() {
     logs.set_trouble(trouble());
     logs.tick();
   });
-  if (const bool has_lease = around_.has_lease(); std::exchange(had_lease_, has_lease) != has_lease)
+  if (const bool has_lease = around_.has_lease(); std::exchange(had_lease_, has_lease) != has_lease) {
+    if (!has_lease)
+      log_warning("this node has lost touch with a majority, so its terminals drop their links");
     for (const auto& each : supervisors_)
       each->post([](roster&) {});
+  }
 }
 
 replicator::figures shard_host::measure() {
@@ -168,6 +173,7 @@ void shard_host::export_some(shard_id shard, std::uint64_t transfer, position si
       const shipment next = pack_entities(data_.snapshots(), shard, since, cursor);
       with_replicator([&](replicator& logs) { logs.on_exported(shard, transfer, next.entities, next.cursor); });
     } catch (const damage& problem) {
+      around_.is_damaged = true;
       around_.problems.add(
           fmt::format("shard {} cannot be copied from this node: {}", index_of(shard), problem.what()));
     }
@@ -189,15 +195,12 @@ void shard_host::install(shard_id shard, std::uint64_t transfer, std::string ent
 }
 
 void shard_host::wind_down(duration patience) {
-  const auto wait_for = [&](auto is_done) {
-    for (const instant deadline = now() + patience; !is_done(measure()) && now() < deadline;)
-      std::this_thread::sleep_for(2ms);
-  };
-  with_replicator([](replicator& logs) { logs.wind_down(0ms); });
-  wait_for([](const replicator::figures& now) { return now.leaving == 0; });
-  wait_for([&](const replicator::figures& now) {
+  with_replicator([](replicator& logs) { logs.wind_down(); });
+  wait_while(patience, [&] { return measure().leaving > 0; });
+  wait_while(patience, [&] {
     with_replicator([](replicator& logs) { logs.hurry_checkpoint(); });
-    return now.tail_bytes == 0 || !now.has_state;
+    const replicator::figures logs = measure();
+    return logs.tail_bytes > 0 && logs.has_state;
   });
 }
 

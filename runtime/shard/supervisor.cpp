@@ -100,7 +100,7 @@ void supervisor::step() {
   actors_.follow_tenure();
   {
     const batch_scope scope;
-    for (; !letters_.empty() && std::chrono::steady_clock::now() < now.steady + letters_time; letters_.pop_front())
+    for (; !letters_.empty() && read_steady_clock() < now.steady + letters_time; letters_.pop_front())
       read(letters_.front());
     actors_.fire_timers();
   }

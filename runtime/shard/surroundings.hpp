@@ -27,6 +27,8 @@ struct surroundings {
   std::function<void()> on_answered;
   std::function<void(shard_id, epoch)> on_left;
 
+  /// Set once a snapshot has failed its checksum, or is missing a part.
+  mutable std::atomic<bool> is_damaged = false;
   /// Both are set from other threads, and take effect at once.
   std::atomic<instant> lease_end = instant::min();
   std::array<std::atomic<epoch>, shard_count> open_in = {}; ///< 0 for a shard that is closed.

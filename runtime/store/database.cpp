@@ -112,7 +112,7 @@ std::optional<error> database::write(absl::FunctionRef<void(changes&)> make) {
   if (const std::lock_guard lock{mutex_}; broken_)
     return error{error_code::unavailable, trouble_.value_or("")};
   bool committing = false;
-  writing_since_ = read_clocks().steady;
+  writing_since_ = read_steady_clock();
   const absl::Cleanup ended = [this] { writing_since_ = never; };
   try {
     MDB_txn* begun = nullptr;
@@ -151,7 +151,7 @@ std::optional<std::string> database::trouble() const {
   return trouble_;
 }
 
-bool database::is_stuck(duration longest) const { return read_clocks().steady - longest > writing_since_.load(); }
+bool database::is_stuck(duration longest) const { return read_steady_clock() - longest > writing_since_.load(); }
 
 std::uintmax_t database::file_bytes() const {
   std::error_code failure;
