@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(troupe VERSION 0.2.0 LANGUAGES CXX)
+project(troupe VERSION 0.3.0 LANGUAGES CXX)
 
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
@@ -58,19 +58,19 @@ endfunction()
 add_library(schemas STATIC)
 troupe_sources(schemas schemas)
 target_link_libraries(schemas PUBLIC absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt
-                      simdjson::simdjson yaml-cpp ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
+                      simdjson::simdjson yaml-cpp ${csv_LIBRARY} ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
 target_precompile_headers(schemas PRIVATE <absl/container/flat_hash_map.h> <absl/functional/any_invocable.h>
                           <absl/time/time.h> <fmt/format.h> <algorithm> <chrono> <condition_variable> <deque>
                           <filesystem> <functional> <map> <memory> <mutex> <set> <thread> <variant>)
 
 add_library(actors STATIC)
 troupe_sources(actors actors)
-target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB ${csv_LIBRARY})
+target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB)
 target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
-target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::Crypto ${caf_io_LIBRARY} ${caf_core_LIBRARY}
+target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::SSL ${caf_io_LIBRARY} ${caf_core_LIBRARY}
                       ${lmdb_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 

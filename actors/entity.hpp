@@ -15,7 +15,7 @@ struct link_event {
   enum class type : std::uint8_t { opened, data, closed };
 
   type what;
-  std::string bytes; ///< What arrived, or why the link closed.
+  std::string bytes; ///< The local IP address, what arrived, or why the link closed.
 };
 
 /// All that an entity knows of its host. It is valid for one call.
@@ -36,6 +36,9 @@ public:
 
   /// The message may be lost. Those that arrive keep their order.
   virtual void send(address to, std::string message) = 0;
+  /// Journals a piece for another entity, soon. Pieces for one entity are joined into items, which
+  /// may be applied twice. A crash loses the last few.
+  virtual void emit(address to, std::string_view piece) = 0;
   /// Journals an item. Once it commits, `apply` sees it. Either way, `on_stored` follows.
   virtual void store(std::string_view item) = 0;
   /// Sets the entity's one timer, which survives sleep but not a restart of the node.
@@ -44,7 +47,9 @@ public:
   virtual std::string load(std::string_view part) = 0;
 
   /// An entity has at most one link. Nothing more is heard of one that it closed or replaced.
-  virtual void connect(const endpoint& to) = 0;
+  virtual void connect(const link_target& to) = 0;
+  /// Books the next of the turns that this node gives out for `what`, one every `gap`.
+  virtual instant take_turn(std::string_view what, instant::duration gap) = 0;
   /// Throws if the node has lost its lease, or the shard.
   virtual void transmit(std::string_view bytes) = 0;
   /// Discards whatever has not left this machine.
@@ -103,6 +108,10 @@ public:
   virtual void ask(address to, std::string message, reply done) = 0;
   /// The items may be applied twice, if their owner fails.
   virtual void write(write_batch batch, written then) = 0;
+  /// As `context::emit`.
+  virtual void emit(address to, std::string_view piece) = 0;
+  /// Unguessable.
+  virtual std::uint64_t random() = 0;
   /// Changes one entry of the catalog. `change` is called later, perhaps more than once, and a
   /// refusal that it throws is the answer.
   virtual void edit(const entry_name& name, editor change, reply done) = 0;
@@ -110,8 +119,13 @@ public:
   virtual void warn(std::string_view message, std::uint64_t count) = 0;
 };
 
-/// Carries out a command whose fields passed validation. It treats `done` as `entity::handle` does.
-using command_handler = std::function<void(front& node, const field& request, reply& done)>;
+/// The fields of a command that passed validation, and the service that may call it.
+struct command_request : field {
+  const service_definition& from;
+};
+
+/// Carries out a command. It treats `done` as `entity::handle` does.
+using command_handler = std::function<void(front& node, const command_request& request, reply& done)>;
 using command_handlers = std::map<std::string_view, command_handler>;
 
 /// One kind of entity, with the commands that reach it.
@@ -124,6 +138,8 @@ struct kind {
   std::vector<std::string> (*affected)(const definitions& before, const definitions& after) = nullptr;
   /// Whether an entity must attend to the passing of time, judging by its snapshot alone.
   bool (*overdue)(std::string_view state, const definitions& defs, moment now) = nullptr;
+  /// How often to ask that. Nothing while none can be.
+  std::optional<duration> (*sweep_period)(const definitions& defs) = nullptr;
   /// Whether a message must never reach its entity twice.
   bool (*is_once_only)(value message) = nullptr;
 };

@@ -14,7 +14,7 @@ struct gathering {
   kind_id kind;
   std::vector<std::string> keys;
   std::string message;
-  combiner combine;
+  follow_up then;
   reply done;
   bool may_lack;
 
@@ -51,23 +51,32 @@ void ask_wave(const std::shared_ptr<gathering>& job) {
     return job->done(*job->failure);
   const std::size_t first = job->answered;
   if (first == job->keys.size())
-    return job->done(job->combine(job->keys, job->answers));
+    return job->then(job->keys, job->answers, std::move(job->done));
   if (job->done.unheard())
     return;
   const std::size_t end = std::min(first + wave_size, job->keys.size());
   job->answers.resize(end);
+  // The last answer may come, and take the reply away, before this loop has ended.
+  const departure gone = job->done.caller();
   for (std::size_t index = first; index < end; ++index)
-    job->node.ask(
-        {job->kind, job->keys[index]}, job->message,
-        reply{[job, index](answer outcome) { take_answer(job, index, std::move(outcome)); }, job->done.caller()});
+    job->node.ask({job->kind, job->keys[index]}, job->message,
+                  reply{[job, index](answer outcome) { take_answer(job, index, std::move(outcome)); }, gone});
 }
 
 } // namespace
 
+void gather_then(front& node, kind_id kind, std::vector<std::string> keys, std::string message, follow_up then,
+                 reply done, bool may_lack) {
+  ask_wave(std::make_shared<gathering>(node, kind, std::move(keys), std::move(message), std::move(then),
+                                       std::move(done), may_lack));
+}
+
 void gather(front& node, kind_id kind, std::vector<std::string> keys, std::string message, combiner combine, reply done,
             bool may_lack) {
-  ask_wave(std::make_shared<gathering>(node, kind, std::move(keys), std::move(message), std::move(combine),
-                                       std::move(done), may_lack));
+  auto then = [combine = std::move(combine)](const auto& asked, const auto& answers, reply whole) mutable {
+    whole(combine(asked, answers));
+  };
+  gather_then(node, kind, std::move(keys), std::move(message), std::move(then), std::move(done), may_lack);
 }
 
 } // namespace troupe

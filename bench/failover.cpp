@@ -1,6 +1,6 @@
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
-#include "runtime/cli/line_server.hpp"
+#include "runtime/cli/host_server.hpp"
 #include "tests/support/dice.hpp"
 #include "tests/support/test_cluster.hpp"
 
@@ -80,7 +80,7 @@ private:
 
   std::mutex mutex_;
   std::map<std::string, instant, std::less<>> signed_in_;
-  line_server host_{{"127.0.0.1", 0}, [this]() -> line_handler {
+  host_server host_{{"127.0.0.1", 0}, [this]() -> host_handler {
                       return [this](std::string_view line, stream& connection) {
                         if (const std::lock_guard lock{mutex_}; line.starts_with("SI "))
                           signed_in_[std::string{line.substr(3)}] = read_steady_clock();

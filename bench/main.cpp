@@ -20,7 +20,7 @@ int main(int count, char** arguments) try {
       {"partitions", [&] { met = time_failovers(true) && met; }},
       {"saturation", [&] { met = saturate() && met; }},
       {"import", [] { time_import(), time_reads_under_load(); }},
-      {"terminals", time_terminals}};
+      {"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
     chosen = {"small", "medium", "import", "terminals"};

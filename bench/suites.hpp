@@ -10,6 +10,6 @@ bool time_failovers(bool by_partition);
 bool saturate();
 void time_reads_under_load();
 void time_import();
-void time_terminals();
+bool time_terminals();
 
 } // namespace troupe::bench

@@ -35,6 +35,8 @@ public:
   /// As `parse`, and also takes a number or a MessagePack timestamp.
   moment read(value time) const;
   std::string format(moment time) const;
+  /// As in 2026-12-30.
+  std::string format(day date) const { return format(start_of(date)).substr(0, 10); }
 
 private:
   absl::TimeZone zone_;

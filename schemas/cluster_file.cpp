@@ -48,7 +48,7 @@ node_settings read_node(const field& given, const std::filesystem::path& folder)
   if (const field client = given["client"]) {
     made.client = endpoint::read(client);
     if (!made.client.is_loopback())
-      client.fail("must be a loopback address, such as 127.0.0.1:7400, because clients are not authenticated");
+      client.fail("must be a loopback address, such as 127.0.0.1:7400, because clients' traffic is not encrypted");
   }
   if (const field peer = given["peer"]) {
     made.peer = endpoint::read(peer);
@@ -119,17 +119,54 @@ std::vector<std::string> attrs_named_in(const field& root) {
 }
 
 std::string read_table(const field& root, const field& given, const std::filesystem::path& folder,
-                       const cluster_file::table_loader& load) {
+                       const cluster_file::loaders& load) {
   given.allow({"file", "key", "columns", "delimiter", "decimal"});
   const std::filesystem::path file = folder / given["file"].text();
   const std::string key = given["key"].id();
   const csv_dialect dialect = csv_dialect::read(given);
   const std::vector<std::string> attrs = attrs_named_in(root);
   try {
-    return load(file, key, dialect, attrs);
+    return load.table(file, key, dialect, attrs);
   } catch (const refusal& problem) {
     given.fail(problem.what());
   }
+}
+
+/// An entry of `terminals` is one terminal, or a file of them.
+void for_each_terminal(const field& entry, const std::filesystem::path& folder, const cluster_file::loaders& load,
+                       const std::function<void(const field&)>& add) {
+  if (!entry["file"])
+    return add(entry);
+  std::vector<std::string_view> keys{terminal_definition::keys.begin() + 1, terminal_definition::keys.end()};
+  keys.insert(keys.end(), {"file", "delimiter", "columns"});
+  entry.allow(keys);
+  quota_limit::read_all(entry["limits"]);
+  const std::filesystem::path file = folder / entry["file"].text();
+  const csv_dialect dialect = csv_dialect::read(entry);
+  std::string place;
+  try {
+    for (const sheet_row& row : load.sheet(file, "terminal_no", dialect)) {
+      place = fmt::format("{}: line {}: ", printable(file.string()), row.line);
+      const std::string packed = terminal_in(row, entry);
+      add(field{value{packed}});
+    }
+  } catch (const refusal& problem) {
+    entry.fail(place + problem.what());
+  }
+}
+
+void check_node_names(const std::vector<node_settings>& nodes, const terminal_definition& terminal,
+                      const field& given) {
+  std::vector<std::string_view> names;
+  names.reserve(nodes.size());
+  for (const node_settings& each : nodes)
+    names.emplace_back(each.name);
+  for (const std::string& name : terminal.nodes)
+    if (std::find(names.begin(), names.end(), name) == names.end())
+      given["nodes"].fail(unknown("node", name, names));
+  for (const auto& source : terminal.sources)
+    if (!source.first.empty() && std::find(names.begin(), names.end(), source.first) == names.end())
+      given["source"].fail(unknown("node", source.first, names));
 }
 
 } // namespace
@@ -161,16 +198,16 @@ std::vector<std::string> cluster_file::weaknesses() const {
   return found;
 }
 
-cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const table_loader& load) {
+cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const loaders& load) {
   const field root{file};
-  // Ignoring either would look like protection, or like rewards, that are not there.
-  for (const std::string_view later : {"rules", "services"})
-    if (root[later])
-      root[later].fail("this release does not have them");
-  root.allow({"cluster", "nodes", "hosts", "terminals", "events", "features", "tables", "pipelines"});
+  // Ignoring them would look like rewards that are not there.
+  if (root["rules"])
+    root["rules"].fail("this release does not have them");
+  root.allow(
+      {"cluster", "nodes", "hosts", "terminals", "pools", "services", "events", "features", "tables", "pipelines"});
   root["events"].allow({"keep"});
 
-  cluster_file made;
+  cluster_file made{folder};
   read_settings(made, root["cluster"]);
   made.nodes = read_nodes(root["nodes"], folder, !made.secret.empty());
 
@@ -192,8 +229,23 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
   if (const field keep = root["events"]["keep"])
     add({section::keep, {}}, keep);
   add_each(section::hosts);
-  for (const field& given : root["terminals"].items())
-    add({section::terminals, terminal_definition::read(given).terminal_no}, given);
+  for (const auto& [name, host] : checked.hosts)
+    if (const auto& tls = host->link.tls; tls && !tls->ca.empty() && !std::filesystem::exists(folder / tls->ca))
+      root["hosts"][name]["tls"]["ca"].fail("there is no such file");
+  for (const field& entry : root["terminals"].items())
+    for_each_terminal(entry, folder, load, [&](const field& given) {
+      const terminal_definition terminal = terminal_definition::read(given);
+      check_node_names(made.nodes, terminal, given);
+      add({section::terminals, terminal.terminal_no}, given);
+    });
+  // The settings for all agents are the base of those for one.
+  if (const field base = root["pools"]["*"])
+    add({section::pools, "*"}, base);
+  for (const auto& [agent_id, given] : root["pools"].members())
+    if (agent_id != "*")
+      add({section::pools, agent_id}, given);
+  for (const field& given : root["services"].items())
+    add({section::services, service_definition::read(given).name}, given);
   for (const section part : {section::features, section::tables, section::pipelines})
     add_each(part);
   check_table_sizes(entries, made.nodes.size());

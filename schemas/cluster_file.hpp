@@ -3,6 +3,7 @@
 #include "schemas/cluster_state.hpp"
 #include "schemas/limits.hpp"
 
+#include "schemas/terminal_sheet.hpp"
 #include <filesystem>
 #include <functional>
 
@@ -24,16 +25,25 @@ void check_table_sizes(const catalog_entries& entries, std::size_t nodes);
 
 /// The default is what `troupe node` runs with no file.
 struct cluster_file {
-  /// Loads a table from `file` and packs it for `lookup_table`, with its columns spelt as in `attrs`. Throws a refusal.
-  using table_loader = std::function<std::string(const std::filesystem::path& file, const std::string& key,
-                                                 const csv_dialect& dialect, const std::vector<std::string>& attrs)>;
+  /// How to read the files that it names. Both throw a refusal.
+  struct loaders {
+    /// Packs a table for `lookup_table`, with its columns spelt as in `attrs`.
+    std::function<std::string(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
+                              const std::vector<std::string>& attrs)>
+        table;
+    /// `key` is a column that it must have.
+    std::function<std::vector<sheet_row>(const std::filesystem::path& file, const std::string& key,
+                                         const csv_dialect& dialect)>
+        sheet;
+  };
 
   /// Checks the whole file. Its paths are relative to `folder`. Throws a refusal.
-  static cluster_file read(const document& file, const std::filesystem::path& folder, const table_loader& load);
+  static cluster_file read(const document& file, const std::filesystem::path& folder, const loaders& load);
 
   /// What is valid, but will not stand the loss of a machine or a zone.
   std::vector<std::string> weaknesses() const;
 
+  std::filesystem::path folder;
   std::string name = "troupe";
   std::string secret;
   std::size_t copies = 3;

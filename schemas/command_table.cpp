@@ -14,12 +14,23 @@ constexpr field_spec user = needs("user", field_type::id, "Whose profile.");
 constexpr field_spec at = takes("at", field_type::time, "The moment to answer for. Default: now.");
 constexpr field_spec action = takes("action", field_type::ids, "Only events with this action, or one of these.");
 constexpr field_spec where = takes("where", field_type::map, "Only events whose fields pass these tests.");
-constexpr field_spec kind = needs("kind", field_type::id, "`profile`, `terminal` or `pool`.");
-constexpr field_spec key = needs("key", field_type::id, "The user, `terminal_no` or `agent_id`.");
+constexpr field_spec kind = needs("kind", field_type::id, "`profile`, `terminal`, `pool`, `allowance` or `receipt`.");
+constexpr field_spec key = needs("key", field_type::id, "Such as the user, `terminal_no` or `agent_id`.");
 constexpr field_spec terminal_no = needs("terminal_no", field_type::id, "Which terminal.");
 constexpr field_spec agent_id = needs("agent_id", field_type::id, "Whose terminals to borrow from.");
 constexpr field_spec password = takes("password", field_type::id, "What the host's login sends for `{password}`.");
 constexpr field_spec quota = takes("limits", field_type::any, "Its quotas: a list of `{commands, per, used?}`.");
+constexpr field_spec account = takes("account", field_type::id, "The name to log in with. Default: `terminal_no`.");
+constexpr field_spec sign_in = takes("sign_in", field_type::id, "The operator's `NUMBER/PASSWORD`, or `none`.");
+constexpr field_spec tags = takes("tags", field_type::ids, "What callers may ask for it by.");
+constexpr field_spec nodes = takes("nodes", field_type::ids, "The nodes that its link may leave from. Default: any.");
+constexpr field_spec source = takes("source", field_type::any, "The IP address to connect from, or one for each node.");
+constexpr field_spec wanted_tags = takes("tags", field_type::ids, "Only a terminal with all of these.");
+constexpr field_spec wanted_terminal = takes("terminal_no", field_type::id, "Only this terminal.");
+constexpr field_spec priority =
+    takes("priority", field_type::id, "`low`, `normal` or `high`, up to the service's own, which is the default.");
+constexpr field_spec pages =
+    takes("pages", field_type::count, "Follow a continued screen for up to this many pages, at most 100. Default: 1.");
 constexpr field_spec lease = needs("lease", field_type::text, "From `terminal.acquire`.");
 constexpr field_spec wait = takes("wait", field_type::duration, "How long to wait for a free terminal. Default: 5s.");
 constexpr field_spec timeout =
@@ -40,7 +51,7 @@ const std::vector<command_spec>& all_commands() {
        bulky},
       {"auth",
        permission::open,
-       "Names the calling service. No services can be defined yet, so every caller is `anonymous` and may do anything.",
+       "Names the service that calls on this connection. While none is defined, every caller is `anonymous`.",
        {needs("token", field_type::text, "The service's token.")},
        "{service}"},
 
@@ -85,7 +96,7 @@ const std::vector<command_spec>& all_commands() {
       {"actor.list",
        permission::admin,
        "Lists actors by kind and key, or the busiest first.",
-       {takes("kind", field_type::id, "Only `profile`, `terminal` or `pool`."),
+       {takes("kind", field_type::id, "Only this kind, such as `profile` or `terminal`."),
         takes("match", field_type::id, "Only keys that fit this pattern, with `*` and `?` as in a shell."),
         takes("asleep", field_type::boolean, "Also those that sleep, which stay asleep. This reads every snapshot."),
         takes("busiest", field_type::boolean, "Order by messages a second, over the last 10 to 20 seconds."),
@@ -145,14 +156,17 @@ const std::vector<command_spec>& all_commands() {
        permission::admin,
        "Adds a terminal, which logs in. Cluster files leave it alone.",
        {terminal_no, needs("agent_id", field_type::id, "Its owner."),
-        needs("host", field_type::id, "One of the cluster's hosts."), password, quota},
+        needs("host", field_type::id, "One of the cluster's hosts."), account, password, sign_in, quota, tags, nodes,
+        source},
        "nil"},
       {"terminal.update",
        permission::admin,
-       "Changes the fields given, and ends `login_failed`. A new host or password means a new login, once any holder "
+       "Changes the fields given, and ends `login_failed`. New credentials, or another host or route, mean a new "
+       "login, once any holder "
        "is done.",
        {terminal_no, takes("agent_id", field_type::id, "Its owner."),
-        takes("host", field_type::id, "One of the cluster's hosts."), password, quota},
+        takes("host", field_type::id, "One of the cluster's hosts."), account, password, sign_in, quota, tags, nodes,
+        source},
        "nil"},
       {"terminal.remove",
        permission::deletes,
@@ -173,19 +187,39 @@ const std::vector<command_spec>& all_commands() {
        permission::read,
        "Lists terminals with their state and quota.",
        {takes("agent_id", field_type::id, "Only this agent's.")},
-       "{terminals: [{terminal_no, agent_id, host, node, state, reason, since, held, limits: [{commands, per, "
+       "{terminals: [{terminal_no, agent_id, host, node, state, reason, since, held, holder, tags, limits: [{commands, "
+       "per, "
        "left}]}]}",
+       bulky},
+      {"terminal.usage",
+       permission::read,
+       "Reports host traffic, and forecasts when the month's quota runs out.",
+       {takes("by", field_type::id, "`terminal`, which is the default, `agent`, `service` or `day`."),
+        takes("agent_id", field_type::id, "Only this agent's terminals."),
+        takes("service", field_type::id, "Only this service's commands."),
+        takes("from", field_type::time, "The first day. Default: the first of this month."),
+        takes("to", field_type::time, "The last day. Default: today."),
+        takes("format", field_type::id, "`csv` gives the rows as text.")},
+       "{from, to, rows: [{..., commands, cost, errors, unknown, denied, latency, month_left, runs_out}]} or {csv}",
+       bulky},
+      {"terminal.follow",
+       permission::admin,
+       "Gives a terminal's traffic since the last call. It is recorded for 10 s after each call.",
+       {terminal_no, takes("after", field_type::count, "The `next` of the last call.")},
+       "{traffic: [{time, service, command, reply}], missed, next}",
        bulky},
       {"terminal.acquire",
        permission::write,
-       "Borrows the logged-in terminal with most headroom, on a clean work area. Callers are served in order.",
-       {agent_id, wait, takes("hold", field_type::duration, "The lease ends after this long idle. Default: 30s.")},
-       "{lease, terminal_no}"},
+       "Borrows the logged-in terminal with most headroom, on a clean work area.",
+       {agent_id, wanted_tags, wanted_terminal, priority, wait,
+        takes("hold", field_type::duration, "The lease ends after this long idle. Default: 30s."),
+        takes("needs", field_type::count, "Only a terminal with this much long-period quota left. Default: 1.")},
+       "{lease, terminal_no, ends_at}"},
       {"terminal.send",
        permission::write,
        "Sends one command under a lease, waiting for a sliding quota if need be.",
-       {lease, needs("command", field_type::text, "One line for the host."), timeout},
-       "{reply}"},
+       {lease, needs("command", field_type::text, "One line for the host."), timeout, pages},
+       "{reply, more?, sent?}"},
       {"terminal.renew", permission::write, "Starts a lease's `hold` again.", {lease}, "nil"},
       {"terminal.release",
        permission::write,
@@ -195,8 +229,12 @@ const std::vector<command_spec>& all_commands() {
       {"terminal.run",
        permission::write,
        "Acquires a terminal, sends each command, and releases it.",
-       {agent_id, needs("commands", field_type::list, "From 1 to 1,000 lines for the host."), wait, timeout},
-       "{terminal_no, replies}"},
+       {agent_id, needs("commands", field_type::list, "From 1 to 1,000, each a line or `{send, expect?, pages?}`."),
+        wanted_tags, wanted_terminal, priority, wait, timeout, pages,
+        takes("stop_on_error", field_type::boolean,
+              "Stop at a reply that is one of the host's `errors`. Default: true."),
+        takes("idempotency_key", field_type::id, "A run that repeats it within 7 days gets the first one's result.")},
+       "{terminal_no, replies, more?, sent?, repeated?}"},
   };
   return table;
 }

@@ -47,11 +47,15 @@ const command_spec& command_named(std::string_view name) {
   const auto found = std::find_if(all.begin(), all.end(), [&](const command_spec& spec) { return spec.name == name; });
   if (found != all.end())
     return *found;
+  refuse("{}", unknown("command", name, command_names()));
+}
+
+std::vector<std::string_view> command_names() {
   std::vector<std::string_view> names;
-  names.reserve(all.size());
-  for (const command_spec& spec : all)
+  names.reserve(all_commands().size());
+  for (const command_spec& spec : all_commands())
     names.push_back(spec.name);
-  refuse("{}", unknown("command", name, names));
+  return names;
 }
 
 std::string_view name_of(field_type type) {

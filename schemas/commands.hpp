@@ -32,6 +32,8 @@ struct command_spec {
 /// Every command. Dispatch, validation, `help`, the shell and docs/commands.md all come from here.
 const std::vector<command_spec>& all_commands();
 
+std::vector<std::string_view> command_names();
+
 /// Throws a refusal that offers the nearest name.
 const command_spec& command_named(std::string_view name);
 

@@ -5,6 +5,37 @@
 namespace troupe {
 namespace {
 
+void check_zone(const definitions& all, const std::vector<quota_limit>& limits, const field& given) {
+  for (const quota_limit& limit : limits)
+    if (limit.per != quota_limit::period::sliding && !all.zone_is_explicit)
+      given.fail("a limit by day or month needs cluster.timezone: the zone in which the host counts");
+}
+
+void check_credentials(const terminal_definition& terminal, const host_definition& host, const field& given) {
+  const auto is_sent = [&](std::string_view placeholder) {
+    return std::any_of(host.login.begin(), host.login.end(),
+                       [&](const host_step& step) { return step.send->find(placeholder) != std::string::npos; });
+  };
+  if (terminal.password.empty() && (host.handshake || is_sent("{password}")))
+    given["password"].fail("is required, because the host's login sends it");
+  for (const auto& [key, text, most] :
+       {std::tuple{"account", &terminal.account, 16U}, {"password", &terminal.password, 32U}})
+    if (host.handshake && text->size() > most)
+      given[key].fail(fmt::format("may have at most {} bytes on an {} host", most, host.driver));
+  if (!terminal.sign_in.empty() && !is_sent("{sign_in}"))
+    given["sign_in"].fail("would not be used: no step of the host's login sends {sign_in}");
+}
+
+void define_service(definitions& all, const field& given, const catalog_entry& entry) {
+  auto made = std::make_shared<service_definition>(service_definition::read(given));
+  made->created = entry.created;
+  check_zone(all, made->limits, given["terminals"]["limits"]);
+  for (const auto& [name, other] : all.services)
+    if (other->token == made->token && name != made->name)
+      given["token"].fail(fmt::format("is the same as that of service {}", in_quotes(name)));
+  all.services[made->name] = made;
+}
+
 void define_terminal(definitions& all, const field& given, const catalog_entry& entry) {
   auto made = std::make_shared<terminal_definition>(terminal_definition::read(given));
   made->created = entry.created;
@@ -12,14 +43,16 @@ void define_terminal(definitions& all, const field& given, const catalog_entry& 
   const auto host = all.hosts.find(made->host);
   if (host == all.hosts.end())
     given["host"].fail(unknown_in(all.hosts, "host", made->host));
-  for (const host_step& step : host->second->login)
-    if (made->password.empty() && step.send.find("{password}") != std::string::npos)
-      given["password"].fail("is required, because the host's login sends it");
+  check_credentials(*made, *host->second, given);
+  check_zone(all, made->limits, given["limits"]);
   for (const quota_limit& limit : made->limits)
-    if (limit.per != quota_limit::period::sliding && !all.zone_is_explicit)
-      given["limits"].fail("a limit by day or month needs cluster.timezone: the zone in which the host counts");
+    if (limit.commands < host->second->highest_cost())
+      given["limits"].fail(fmt::format("a limit of {} could never pay for a command that costs {}", limit.commands,
+                                       host->second->highest_cost()));
+
   all.remove_terminal(made->terminal_no);
-  all.terminals_by_agent[made->agent_id].insert(made->terminal_no);
+  all.agents[made->agent_id].terminals.insert(made->terminal_no);
+  ++all.agents[made->agent_id].hosts[made->host];
   all.terminals[made->terminal_no] = made;
 }
 
@@ -64,6 +97,8 @@ void definitions::define(const entry_name& name, const field& given, const catal
   case section::features: features[name.name] = read_feature(*this, given); break;
   case section::tables: tables[name.name] = std::make_shared<const lookup_table>(entry.packed); break;
   case section::pipelines: pipelines[name.name] = read_pipeline(*this, given); break;
+  case section::pools: pools[name.name] = pool_settings::read(given, pool_of("*")); break;
+  case section::services: define_service(*this, given, entry); break;
   }
 }
 
@@ -71,11 +106,28 @@ void definitions::remove_terminal(const std::string& terminal_no) {
   const auto found = terminals.find(terminal_no);
   if (found == terminals.end())
     return;
-  const auto siblings = terminals_by_agent.find(found->second->agent_id);
-  siblings->second.erase(terminal_no);
-  if (siblings->second.empty())
-    terminals_by_agent.erase(siblings);
+  const auto owner = agents.find(found->second->agent_id);
+  owner->second.terminals.erase(terminal_no);
+  if (--owner->second.hosts[found->second->host] == 0)
+    owner->second.hosts.erase(found->second->host);
+  if (owner->second.terminals.empty())
+    agents.erase(owner);
   terminals.erase(found);
+}
+
+pool_settings definitions::pool_of(std::string_view agent_id) const {
+  for (const std::string_view name : {agent_id, std::string_view{"*"}})
+    if (const auto found = pools.find(name); found != pools.end())
+      return found->second;
+  return {};
+}
+
+const service_definition& definitions::service(std::string_view name) const {
+  if (const auto found = services.find(name); found != services.end())
+    return *found->second;
+  if (!name.empty() && name != service_definition::anonymous()->name)
+    refuse(error_code::denied, "there is no service {} any more", in_quotes(name));
+  return *service_definition::anonymous();
 }
 
 } // namespace troupe

@@ -6,16 +6,17 @@
 #include "schemas/terminal.hpp"
 #include "schemas/text.hpp"
 
+#include "schemas/service.hpp"
 #include <map>
 #include <set>
 
 namespace troupe {
 
 /// In the order in which they are read: each may refer to those before it. Stored by number.
-enum class section : std::uint8_t { timezone, keep, hosts, terminals, features, tables, pipelines };
+enum class section : std::uint8_t { timezone, keep, hosts, terminals, features, tables, pipelines, pools, services };
 
-constexpr std::array<std::string_view, 7> section_names{"cluster.timezone", "events.keep", "hosts",    "terminals",
-                                                        "features",         "tables",      "pipelines"};
+constexpr std::array<std::string_view, 9> section_names{
+    "cluster.timezone", "events.keep", "hosts", "terminals", "features", "tables", "pipelines", "pools", "services"};
 
 constexpr std::string_view name_of(section part) { return section_names.at(static_cast<std::size_t>(part)); }
 
@@ -38,11 +39,21 @@ struct catalog_entry {
 template <class Definition>
 using by_name = std::map<std::string, std::shared_ptr<const Definition>, std::less<>>;
 
+/// What one agent owns.
+struct agent_holdings {
+  std::set<std::string> terminals;
+  std::map<std::string, std::size_t> hosts; ///< With how many of its terminals each has.
+};
+
 /// The catalog, read and checked. It is never changed once shared: a change makes a copy.
 struct definitions {
   /// Adds or replaces one entry, whose content is `given`. Throws a refusal.
   void define(const entry_name& name, const field& given, const catalog_entry& entry);
   void remove_terminal(const std::string& terminal_no);
+
+  pool_settings pool_of(std::string_view agent_id) const;
+  /// An empty name is the anonymous caller's. Throws `denied` for a service that has been removed.
+  const service_definition& service(std::string_view name) const;
 
   std::uint64_t version = 0; ///< Rises with every change, from 1.
   calendar zone;
@@ -50,10 +61,12 @@ struct definitions {
   std::optional<duration> keep;
   by_name<host_definition> hosts;
   by_name<terminal_definition> terminals;
-  std::map<std::string, std::set<std::string>, std::less<>> terminals_by_agent;
+  std::map<std::string, agent_holdings, std::less<>> agents;
   by_name<feature> features;
   by_name<lookup_table> tables;
   by_name<pipeline_definition> pipelines;
+  std::map<std::string, pool_settings, std::less<>> pools; ///< By agent, or `*` for the rest.
+  by_name<service_definition> services;
 };
 
 /// Says that `all` has nothing called `name`, and offers the nearest that it has.

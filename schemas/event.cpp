@@ -169,13 +169,14 @@ bool stored_event::same_content(const stored_event& other) const {
          same(target_, other.target_) && same(attrs_, other.attrs_);
 }
 
-void stored_event::put(packer& out, std::string_view user) const {
-  const value looked_up = attrs_.next();
-  out.map(6).put_all("id", id_, "user", user, "action", action_, "target", target_, "time", time_, "attrs");
-  out.map(attrs_.size() + looked_up.size());
-  for (const value source : {attrs_, looked_up})
+void stored_event::put(packer& out, std::string_view user, std::span<const std::string> hidden) const {
+  collector shown;
+  for (const value source : {attrs_, attrs_.next()})
     for (const auto [name, content] : source.members())
-      out.put_all(name, content);
+      if (std::find(hidden.begin(), hidden.end(), name.text()) == hidden.end())
+        shown.add().put_all(name, content);
+  out.put_map("id", id_, "user", user, "action", action_, "target", target_, "time", time_, "attrs",
+              raw{shown.as_map()});
 }
 
 } // namespace troupe

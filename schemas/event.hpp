@@ -5,6 +5,7 @@
 
 #include <array>
 #include <forward_list>
+#include <span>
 #include <vector>
 
 namespace troupe {
@@ -64,13 +65,15 @@ public:
   moment time() const { return time_; }
   std::string_view id() const { return id_; }
   std::string_view action() const { return action_.text(); }
+  /// A map of those that were not looked up.
+  value own_attrs() const { return attrs_; }
   /// Nil if the event lacks it. It may point into this view.
   value get(const event_field& wanted) const;
 
   /// Whether a client that sent both meant the same event.
   bool same_content(const stored_event& other) const;
-  /// Packs it as `profile.events` shows it.
-  void put(packer& out, std::string_view user) const;
+  /// Packs it as `profile.events` shows it, without the `hidden` attrs.
+  void put(packer& out, std::string_view user, std::span<const std::string> hidden = {}) const;
 
 private:
   moment time_;

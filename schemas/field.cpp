@@ -130,6 +130,15 @@ std::string field::id() const {
   return found;
 }
 
+std::vector<std::string> field::ids() const {
+  std::vector<std::string> found;
+  for (const field& each : one_or_many())
+    found.push_back(each.id());
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
 bool field::boolean() const {
   const std::string packed = *this ? scalar() : pack(std::nullopt);
   if (!value{packed}.is_boolean())

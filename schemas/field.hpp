@@ -33,6 +33,8 @@ public:
 
   explicit operator bool() const { return !content_.is_nil(); }
   value content() const { return content_; }
+  /// Whether it is the word that turns a default off.
+  bool is_none() const { return content_.text() == "none"; }
 
   field operator[](std::string_view key) const;
   /// Refuses anything but a map of these keys, each at most once. Absent is an empty map.
@@ -49,7 +51,11 @@ public:
   std::string text() const;
   /// Text that is not empty and within the limit for ids.
   std::string id() const;
+  /// One id or a list of them, in order and each once. Absent is empty.
+  std::vector<std::string> ids() const;
   bool boolean() const;
+  /// Absent is false.
+  bool is_set() const { return *this && boolean(); }
   std::int64_t whole(std::int64_t least, std::int64_t most) const;
   duration length(duration least = 1ms, duration most = duration::max()) const;
   moment time(const calendar& zone) const;

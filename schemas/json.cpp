@@ -42,6 +42,8 @@ void append_string(std::string& out, std::string_view text) {
   for (const char letter : text) {
     if (letter == '"' || letter == '\\')
       out += {'\\', letter};
+    else if (letter == '\n')
+      out += "\\n";
     else if (static_cast<unsigned char>(letter) < 0x20 || letter == 0x7f)
       out += fmt::format("\\u{:04x}", static_cast<int>(letter));
     else

@@ -91,6 +91,28 @@ bool same_ignoring_case(std::string_view left, std::string_view right) {
                     [](char ours, char theirs) { return lower(ours) == lower(theirs); });
 }
 
+bool same_secret(std::string_view guess, std::string_view secret) {
+  int difference = guess.size() == secret.size() ? 0 : 1;
+  for (std::size_t at = 0; at < std::min(guess.size(), secret.size()); ++at)
+    difference |= guess[at] ^ secret[at];
+  return difference == 0;
+}
+
+std::string upper_case(std::string_view text) { return absl::AsciiStrToUpper({text.data(), text.size()}); }
+
+std::string lower_case(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
+
+std::vector<std::string_view> split_text(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (const std::string_view piece = trim(text.substr(0, end)); !piece.empty())
+      pieces.push_back(piece);
+    text.remove_prefix(std::min(end + separator.size(), text.size()));
+  }
+  return pieces;
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace troupe {
 
@@ -15,6 +16,15 @@ bool is_utf8(std::string_view bytes);
 std::string_view trim(std::string_view text);
 
 bool same_ignoring_case(std::string_view left, std::string_view right);
+
+/// Takes as long however much of a guess is right.
+bool same_secret(std::string_view guess, std::string_view secret);
+
+std::string upper_case(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The pieces between separators, trimmed, without those that are empty.
+std::vector<std::string_view> split_text(std::string_view text, std::string_view separator);
 
 /// With control characters and stray bytes escaped, so that it is safe on a screen or in a log.
 std::string printable(std::string_view text);

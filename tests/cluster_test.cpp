@@ -1,6 +1,6 @@
 // Real processes, for what the simulation cannot stand in for: sockets, CAF, LMDB and supervisors.
 
-#include "runtime/cli/line_server.hpp"
+#include "runtime/cli/simulated_host.hpp"
 #include "tests/cluster_checker.hpp"
 
 namespace troupe::testing {
@@ -212,7 +212,7 @@ TEST_CASE("definitions change on every node at once, and a joining node applies 
           R"({"m":0})");
 }
 
-std::string terminals_on(const line_server& host) {
+std::string terminals_on(const host_server& host) {
   std::string yaml = fmt::format(
       "hosts: {{h: {{driver: line, address: '{}', login: {{send: 'SI {{terminal_no}} {{password}}', expect: ^OK, "
       "denied: ^BAD}}, reset: {{send: IG, expect: ^OK}}}}}}\nterminals:\n"
@@ -226,7 +226,7 @@ std::string terminals_on(const line_server& host) {
 
 TEST_CASE("a rolling restart fails no conversation, and neither it nor a failover forgets quota or a denial") {
   std::atomic<int> denials = 0;
-  const line_server host{{"127.0.0.1", 0}, [&denials, make = simulate_host("x", 30)]() -> line_handler {
+  const host_server host{{"127.0.0.1", 0}, [&denials, make = simulate_host("x", 30)]() -> host_handler {
                            return [&denials, real = make()](std::string_view line, stream& connection) {
                              denials += line.ends_with("wrong") ? 1 : 0;
                              real(line, connection);

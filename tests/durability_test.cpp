@@ -127,7 +127,7 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   node.stop(SIGTERM);
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
-  write_file(node.path("data/FORMAT"), "troupe 3\n");
+  write_file(node.path("data/FORMAT"), "troupe 99\n");
   CHECK_CONTAINS(start_another(), "has format 3, and this release reads format 2");
 }
 

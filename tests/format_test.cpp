@@ -44,7 +44,7 @@ TEST_CASE("a data folder of format 1 opens whole") {
     CHECK(node.get("profile.get", "{user: u}", "features") == R"({"m":3,"n":3})");
     CHECK(node.get("terminal.list", "{}", "terminals.0.terminal_no") == "T1");
   }
-  CHECK(read_file(node.path("data/FORMAT")) == "troupe 2\n");
+  CHECK(read_file(node.path("data/FORMAT")) == "troupe 3\n");
 }
 
 } // namespace

@@ -1,90 +1,11 @@
 // Terminals of a real node, judged by what their host sees.
 
-#include "runtime/cli/line_server.hpp"
-#include "tests/check.hpp"
+#include "tests/scripted_host.hpp"
 
-#include <mutex>
 #include <thread>
 
 namespace troupe::testing {
 namespace {
-
-/// OPEN fills the work area, IG clears it, and SHOW tells it. HANG is answered only when the
-/// next line comes, and DROP by hanging up.
-class scripted_host {
-public:
-  std::string definitions(int terminals, std::string_view limits = "[]") const {
-    std::string yaml = fmt::format(R"(cluster: {{timezone: UTC}}
-hosts:
-  h: {{driver: line, address: '{}', timeout: 30s, login: {{send: 'SI {{password}}', expect: ^OK, denied: ^BAD}},
-      reset: {{send: IG, expect: ^OK}}, logout: {{send: SO}}}}
-terminals:
-)",
-                                   server_.address().text());
-    for (int index = 0; index < terminals; ++index)
-      yaml +=
-          fmt::format("  - {{terminal_no: T{}, agent_id: A, host: h, password: sesame, limits: {}}}\n", index, limits);
-    return yaml;
-  }
-
-  std::size_t count(std::string_view start = {}) {
-    const std::lock_guard lock{mutex_};
-    return static_cast<std::size_t>(
-        std::ranges::count_if(lines_, [&](const auto& line) { return line.starts_with(start); }));
-  }
-
-private:
-  line_handler make_handler() {
-    return [this, work_area = std::string{}, late = std::string{}](std::string_view line, stream& connection) mutable {
-      const std::lock_guard lock{mutex_};
-      lines_.emplace_back(line);
-      if (line == "DROP")
-        return connection.abort();
-      if (line == "HANG")
-        late = "LATE\r\n";
-      else if (line.starts_with("SI") && line != "SI sesame")
-        connection.write({"BAD\r\n"});
-      else
-        connection.write({std::exchange(late, ""), "OK", line == "SHOW" ? work_area : "", "\r\n"});
-      work_area = line == "IG" ? "" : line.starts_with("OPEN") ? line.substr(4) : work_area;
-    };
-  }
-
-  std::mutex mutex_;
-  std::vector<std::string> lines_;
-  line_server server_{{"127.0.0.1", 0}, [this] { return make_handler(); }};
-};
-
-struct pool_fixture {
-  explicit pool_fixture(int terminals = 1, std::string_view limits = "[]") : node{host.definitions(terminals, limits)} {
-    wait_for_free(terminals);
-  }
-
-  void wait_for_free(int terminals) {
-    wait_until("free terminals", [&] { return pool_state(fmt::format("free.{}", terminals - 1)) != "null"; });
-  }
-  void wait_for_state(std::string_view state) {
-    wait_until(state, [&] { return node.get("terminal.list", "{}", "terminals.0.state") == state; });
-  }
-  std::string pool_state(std::string_view path) {
-    return node.get("actor.inspect", "{kind: pool, key: A}", fmt::format("state.{}", path));
-  }
-  std::string acquire(std::string_view hold = "1m") {
-    return node.get("terminal.acquire", fmt::format("{{agent_id: A, wait: 1m, hold: {}}}", hold), "lease");
-  }
-  std::string send(const std::string& lease, std::string_view command) {
-    return node.ask("terminal.send", fmt::format("{{lease: '{}', command: {}}}", lease, command));
-  }
-  std::string release(const std::string& lease) {
-    return node.ask("terminal.release", fmt::format("{{lease: '{}'}}", lease));
-  }
-  std::string run(std::string_view commands, std::string_view more = "wait: 1m") {
-    return node.ask("terminal.run", fmt::format("{{agent_id: A, commands: {}, {}}}", commands, more));
-  }
-
-  scripted_host host;
-  test_node node;
-};
 
 constexpr std::string_view empty_work_area = R"({"terminal_no":"T0","replies":["OK"]})";
 
@@ -239,6 +160,135 @@ TEST_CASE_FIXTURE(pool_fixture, "SIGTERM clears a holder's work area and logs ou
   CHECK(node.stop(SIGTERM) == 0);
   CHECK(host.count("IG") == 2);
   CHECK(host.count("SO") == 1);
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "a reset that fails replaces the link") {
+  run("[OPEN1, JAM]");
+  CHECK(run("[SHOW]") == empty_work_area);
+  CHECK(host.count("SI") == 2);
+}
+
+TEST_CASE("a lease that is renewed without end still ends at max_hold") {
+  pool_fixture pool{1, "[]", "", "pools: {'*': {max_hold: 400ms}}"};
+  const std::string lease = pool.acquire();
+  pool.send(lease, "OPEN1");
+  wait_until("the lease to end",
+             [&] { return pool.node.ask("terminal.renew", fmt::format("{{lease: '{}'}}", lease)) == "lease_lost"; });
+  CHECK(pool.send(lease, "SHOW") == "lease_lost");
+  CHECK(pool.release(lease) == "lease_lost");
+  CHECK(pool.run("[SHOW]") == empty_work_area);
+}
+
+TEST_CASE("a host that goes silent in a login, in a reply or when idle meets a deadline, and other terminals go on") {
+  pool_fixture pool{2, "[]", "timeout: 1s, keepalive: {send: DA, every: 100ms},"};
+  const auto reason = [&] { return pool.node.get("terminal.list", "{}", "terminals.0.reason"); };
+  CHECK(pool.run("[HALF]", "timeout: 100ms, terminal_no: T0") == "outcome_unknown");
+  pool.node.ask("terminal.update", "{terminal_no: T0, password: silent}");
+  wait_until("the login's deadline", [&] { return contains(reason(), "did not answer in 1s"); });
+  CHECK_CONTAINS(pool.run("[SHOW]"), R"("T1","replies":["OK"])");
+  pool.node.ask("terminal.update", "{terminal_no: T0, password: sesame}");
+  pool.wait_for_state("logged_in");
+  pool.host.is_silent = true;
+  wait_until("the keep-alive's deadline", [&] { return contains(reason(), "did not answer in 1s"); });
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "replies that are split, long, or two for one command each reach their own command") {
+  const std::string long_text(79, 'X');
+  const std::string screen = host.is_eterm() ? "A" : std::string(300, 'Y');
+  CHECK(run(fmt::format("[SPLIT, TWICE, SAY {0}, SAY {1}, SAY 上海镕]", long_text, screen)) ==
+        fmt::format(R"({{"terminal_no":"T0","replies":["OK","SECOND","{}","{}","上海镕"]}})", long_text, screen));
+  CHECK(host.count("SI") == 1);
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "a run stops, and is reset, at a reply that it does not expect or at an error") {
+  rpc_client client = node.connect();
+  const answer stopped =
+      client.ask("terminal.run", from_yaml("{agent_id: A, commands: [OPEN1, {send: SAY NO, expect: ^YES}, END]}"));
+  CHECK(shown(stopped) == "incomplete");
+  CHECK(to_json(value{stopped.error().details}["replies"]) == R"(["OK","NO"])");
+  CHECK(run("[SHOW]") == empty_work_area);
+  CHECK(run("[SAY FORMAT, END]") == "incomplete");
+  CHECK(host.count("END") == 0);
+  CHECK_CONTAINS(run("[SAY FORMAT, END]", "stop_on_error: false"), R"(["FORMAT","OK"])");
+  CHECK_CONTAINS(run("[{send: SAY FORMAT, expect: FORMAT}, END]"), R"(["FORMAT","OK"])");
+  CHECK(run("[{send: X, expect: '('}]") == "bad_request");
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "being signed out in mid-conversation ends the lease, and nothing is sent again") {
+  const std::string lease = acquire();
+  send(lease, "OPEN1");
+  CHECK(send(lease, "SAY PLEASE SIGN IN FIRST") == "incomplete");
+  CHECK(send(lease, "END") == "lease_lost");
+  CHECK(run("[SHOW]") == empty_work_area);
+  CHECK(host.count("SAY") == 1);
+  CHECK(host.count("END") == 0);
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "a repeated idempotency key gets the first outcome, and reaches the host once") {
+  const std::string first = run("[BOOK]", "idempotency_key: k1");
+  CHECK(run("[DROP]", "idempotency_key: k2") == "outcome_unknown");
+  const std::string lease = acquire();
+  CHECK(run("[LATER]", "idempotency_key: k3, wait: 0") == "busy");
+  rpc_client twins = node.connect();
+  for (int each = 0; each < 3; ++each)
+    twins.send("terminal.run", from_yaml("{agent_id: A, commands: [LATER], idempotency_key: k3, wait: 1m}"));
+  release(lease);
+  for (int each = 0; each < 3; ++each)
+    CHECK_CONTAINS(shown(twins.receive().outcome), R"("replies":["OK"])");
+  twins.send("terminal.run", from_yaml("{agent_id: A, commands: [HANG], idempotency_key: k4}"));
+  wait_until("it to be sent", [&] { return host.count("HANG") == 1; });
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    node.restart(signal);
+    CHECK(run("[BOOK]", "idempotency_key: k1") == first.substr(0, first.size() - 1) + R"(,"repeated":true})");
+    CHECK(run("[DROP]", "idempotency_key: k2") == "outcome_unknown");
+    CHECK(run("[HANG]", "idempotency_key: k4, wait: 10ms") == "outcome_unknown");
+  }
+  CHECK(run("[OTHER]", "idempotency_key: k1") == "bad_request");
+  for (const std::string_view command : {"BOOK", "DROP", "LATER", "HANG"})
+    CHECK(host.count(command) == 1);
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "an update, a logout and a removal each wait for the holder") {
+  for (const auto& [method, fields] : {std::pair{"terminal.update", "{terminal_no: T0, account: OTHER}"},
+                                       {"terminal.logout", "{terminal_no: T0}"},
+                                       {"terminal.remove", "{terminal_no: T0}"}}) {
+    node.ask("terminal.login", "{terminal_no: T0}");
+    const std::string lease = acquire();
+    const std::size_t logouts = host.count("SO");
+    send(lease, "OPEN1");
+    REQUIRE(node.ask(method, fields) == "null");
+    CHECK(send(lease, "SHOW") == R"({"reply":"OK1"})");
+    CHECK(send(lease, "SO") == "denied");
+    CHECK(host.count("SO") == logouts);
+    release(lease);
+    wait_until("the logout", [&] { return host.count("SO") > logouts; });
+  }
+}
+
+TEST_CASE("logins after an outage are spread out") {
+  pool_fixture pool{8, "[]", "reconnects_per_second: 20,"};
+  rpc_client client = pool.node.connect();
+  const instant start = read_steady_clock();
+  for (int index = 0; index < 8; ++index)
+    client.send("terminal.run", from_yaml(fmt::format("{{agent_id: A, commands: [DROP], terminal_no: T{}}}", index)));
+  wait_until("all to log in again", [&] { return pool.host.count("SI") == 16; });
+  CHECK(pool.host.times_of("SI").back() - start >= 7 * 50ms);
+}
+
+TEST_CASE_FIXTURE(pool_fixture, "the shell attaches to a terminal, and follows its traffic") {
+  const std::string after = node.get("terminal.follow", "{terminal_no: T0}", "next");
+  const outcome typed = node.run({"shell"}, "attach T0\nOPEN7\nSHOW\ndetach\nping\nattach T0\nSHOW\nOPEN8\n");
+  CHECK(typed.status == 0);
+  CHECK_CONTAINS(typed.output, "OK\nOK7\npong\n");
+  CHECK(run("[SHOW]") == empty_work_area);
+  CHECK_CONTAINS(node.ask("terminal.follow", fmt::format("{{terminal_no: T0, after: {}}}", after)),
+                 R"("service":"anonymous","command":"SHOW","outcome":"ok","reply":"OK7")");
+  process follower{{TROUPE_BINARY, "shell", "--connect", node.address().text(), "-c", "follow T0 60"}};
+  wait_until("it to be shown", [&] {
+    run("[DROP]");
+    return contains(follower.output(), "anonymous > DROP") && contains(follower.output(), "upkeep > IG\n  NO PNR");
+  });
+  CHECK_FALSE(contains(follower.output(), "sesame"));
 }
 
 } // namespace

@@ -5,8 +5,6 @@
 #include "schemas/hash.hpp"
 #include "schemas/text.hpp"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 
 namespace troupe {
@@ -36,7 +34,7 @@ std::string require_text(value columns, const column_source& source, std::string
 std::uint64_t fingerprint(std::string_view name, value content) {
   thread_local packer plain;
   plain.clear();
-  plain.put(absl::AsciiStrToLower({name.data(), name.size()}));
+  plain.put(lower_case(name));
   for (const value item : content.each()) {
     const auto reading = item.is_number() ? item.number() : read_local_number(item.text(), std::nullopt).reading;
     if (reading)

@@ -54,17 +54,43 @@ std::string read_table(csv_reader& reader, std::size_t key_column, const std::ve
   return out.take();
 }
 
+template <class Reader>
+auto read_delimited(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
+                    Reader read) {
+  try {
+    line_reader lines{file};
+    csv_reader reader{lines, dialect, {key}};
+    return read(reader);
+  } catch (const refusal& problem) {
+    refuse("{}: {}", printable(file.string()), problem.what());
+  }
+}
+
 } // namespace
 
 std::string load_table(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
                        const std::vector<std::string>& attrs) {
-  try {
-    line_reader lines{file};
-    csv_reader reader{lines, dialect, {key}};
+  return read_delimited(file, key, dialect, [&](csv_reader& reader) {
     return read_table(reader, reader.column_named(key).value_or(0), attrs);
-  } catch (const refusal& problem) {
-    refuse("{}: {}", printable(file.string()), problem.what());
-  }
+  });
+}
+
+std::vector<sheet_row> load_sheet(const std::filesystem::path& file, const std::string& key,
+                                  const csv_dialect& dialect) {
+  return read_delimited(file, key, dialect, [](csv_reader& reader) {
+    std::vector<sheet_row> rows;
+    while (const auto row = reader.next()) {
+      if (!row->problem.empty())
+        refuse("line {}: {}", row->line, row->problem);
+      if (rows.size() == limits::terminals)
+        refuse("has more than {} rows", limits::terminals);
+      sheet_row& made = rows.emplace_back(sheet_row{row->line, {}});
+      for (std::size_t column = 0; column < row->cells.size(); ++column)
+        if (!row->cells[column].empty())
+          made.cells[reader.columns()[column]] = row->cells[column];
+    }
+    return rows;
+  });
 }
 
 } // namespace troupe

@@ -39,12 +39,8 @@ void split(event& subject, const split_step& step) {
   // A cell with one piece may have been taken for a number already.
   if (!found->content.is_string())
     pieces.add().put(found->content);
-  for (std::string_view rest = found->content.text(); !rest.empty();) {
-    const std::size_t end = std::min(rest.find(step.separator), rest.size());
-    if (const std::string_view piece = trim(rest.substr(0, end)); !piece.empty())
-      put_cell(pieces.add(), piece);
-    rest.remove_prefix(std::min(end + step.separator.size(), rest.size()));
-  }
+  for (const std::string_view piece : split_text(found->content.text(), step.separator))
+    put_cell(pieces.add(), piece);
   found->content = value{subject.keep(pieces.as_list())};
 }
 

@@ -1,7 +1,8 @@
 #include "actors/pool/kind.hpp"
 
 #include "actors/pool/pool.hpp"
-#include "actors/terminal/kind.hpp"
+#include "actors/pool/receipt.hpp"
+#include "actors/terminal/order.hpp"
 #include "actors/terminal/quota.hpp"
 #include "schemas/limits.hpp"
 
@@ -14,7 +15,7 @@ struct borrower {
   front& node;
   std::string agent_id;
   std::string claim;
-  std::int64_t commands;
+  std::string wanted; ///< A packed `wish`.
   clocks came;
   duration wait;
   reply done;
@@ -52,7 +53,7 @@ void ask_pool(std::unique_ptr<borrower> caller) {
   const departure gone = caller->done.caller();
   const duration left = std::chrono::ceil<duration>(caller->came.steady + caller->wait - node.now().steady);
   address to{pool_kind_id, caller->agent_id};
-  std::string message = pack_list(pool_verb::find, caller->came.wall, std::max(left, 0ms), caller->commands);
+  std::string message = pack_list(pool_verb::find, caller->came.wall, std::max(left, 0ms), raw{caller->wanted});
   node.ask(std::move(to), std::move(message),
            reply{[caller = std::move(caller), asked = node.now().steady](answer offer) mutable {
                    if (offer)
@@ -66,43 +67,107 @@ void ask_pool(std::unique_ptr<borrower> caller) {
                  gone});
 }
 
-bool could_run(const terminal_definition& terminal, std::size_t commands) {
+bool could_run(const terminal_definition& terminal, std::int64_t cost, std::int64_t reserved) {
   return std::all_of(terminal.limits.begin(), terminal.limits.end(), [&](const quota_limit& limit) {
-    return std::cmp_greater_equal(limit.commands, commands) ||
+    return unreserved(limit, reserved) >= cost ||
            (limit.per == quota_limit::period::sliding && limit.window <= longest_quota_wait);
   });
 }
 
-command_handler borrow(terminal_verb verb) {
-  return [verb](front& node, const field& request, reply& done) {
-    const std::string agent_id = request["agent_id"].id();
-    const auto defs = node.defs();
-    const std::set<std::string>& owned = named_in(defs->terminals_by_agent, "agent", agent_id);
-    std::size_t commands = 1;
-    if (verb == terminal_verb::run) {
-      commands = request["commands"].list(limits::commands_per_run).size();
-      if (commands == 0)
-        request["commands"].fail("is empty");
-      check_commands(request, request["commands"].items());
-      if (std::none_of(owned.begin(), owned.end(),
-                       [&](const auto& name) { return could_run(*defs->terminals.at(name), commands); }))
-        request["commands"].fail("are more than the whole quota of any terminal of this agent");
-    } else if (request["hold"]) {
-      request["hold"].length(1ms, 24h);
-    }
-    const duration wait = request["wait"] ? request["wait"].length(0ms, 24h) : 5s;
-    ask_pool(
-        std::make_unique<borrower>(borrower{node, agent_id, pack_list(verb, request.content()),
-                                            static_cast<std::int64_t>(commands), node.now(), wait, std::move(done)}));
+wish read_wish(const command_request& request) {
+  wish made{request["priority"] ? read_priority(request["priority"]) : request.from.usual_priority,
+            request["needs"] ? request["needs"].whole(1, unlimited) : 1,
+            request["terminal_no"] ? request["terminal_no"].id() : "", request["tags"].ids()};
+  if (made.level > request.from.top_priority)
+    refuse(error_code::denied, "priority: is above that of service {}", in_quotes(request.from.name));
+  return made;
+}
+
+/// Visits the agent's terminals that would do, until `visit` returns true. Returns whether it did.
+bool any_terminal(const definitions& defs, const agent_holdings& owned, const wish& wanted,
+                  absl::FunctionRef<bool(const terminal_definition&)> visit) {
+  const auto tries = [&](const std::string& name) {
+    const terminal_definition& terminal = *defs.terminals.at(name);
+    return wanted.takes(terminal) && visit(terminal);
   };
+  return wanted.terminal_no.empty() ? std::any_of(owned.terminals.begin(), owned.terminals.end(), tries)
+                                    : owned.terminals.contains(wanted.terminal_no) && tries(wanted.terminal_no);
+}
+
+/// The run must suit each host that it could go to. Returns the most that it could cost.
+std::int64_t check_run(front& node, const definitions& defs, const std::string& agent_id, const wish& wanted,
+                       const order& asked, const service_definition& caller) {
+  const agent_holdings& owned = defs.agents.at(agent_id);
+  std::int64_t cost = 0;
+  for (const auto& each : owned.hosts) {
+    if (owned.hosts.size() > 1 && !any_terminal(defs, owned, wanted, [&](const terminal_definition& terminal) {
+          return terminal.host == each.first;
+        }))
+      continue;
+    const host_definition& host = *defs.hosts.at(each.first);
+    check_order(node, asked, host, caller, agent_id, wanted.terminal_no);
+    cost = std::max(cost, asked.most_cost(host));
+  }
+  return cost;
+}
+
+std::uint64_t content_of(const std::string& agent_id, const wish& wanted, const order& asked) {
+  std::uint64_t hash = hash_of(pack(agent_id, wanted.terminal_no, wanted.tags));
+  for (const order::step& each : asked.steps)
+    hash = hash_of(each.command, hash);
+  return hash;
+}
+
+void borrow(front& node, const command_request& request, reply& done) {
+  const std::string agent_id = request["agent_id"].id();
+  const auto defs = node.defs();
+  const agent_holdings& owned = named_in(defs->agents, "agent", agent_id);
+  wish wanted = read_wish(request);
+  if (!any_terminal(*defs, owned, wanted, [](const terminal_definition&) { return true; }))
+    refuse(error_code::not_found, "agent {} has no terminal with that number and those tags", in_quotes(agent_id));
+  const std::optional<order> asked = request["commands"] ? std::optional{order::read(request)} : std::nullopt;
+  if (asked)
+    wanted.cost = check_run(node, *defs, agent_id, wanted, *asked, request.from);
+  const bool is_high = wanted.level == priority::high;
+  const std::int64_t reserved = is_high ? 0 : defs->pool_of(agent_id).reserved_quota;
+  if (!any_terminal(*defs, owned, wanted,
+                    [&](const auto& terminal) { return could_run(terminal, wanted.cost, reserved); }))
+    request[asked ? "commands" : "needs"].fail("would take more than the whole quota of any terminal that would do");
+  if (request["hold"])
+    request["hold"].length(1ms, 24h);
+  const duration wait = request["wait"] ? request["wait"].length(0ms, 24h) : 5s;
+
+  starter start = [caller = std::make_unique<borrower>(
+                       borrower{node,
+                                agent_id,
+                                pack_list(asked ? terminal_verb::run : terminal_verb::acquire, request.content(),
+                                          request.from.name, is_high, wanted.cost),
+                                wanted.packed(),
+                                node.now(),
+                                wait,
+                                {}})](reply then) mutable {
+    caller->done = std::move(then);
+    ask_pool(std::move(caller));
+  };
+  if (asked && !request.from.limits.empty())
+    start = [&node, service = request.from.shared_from_this(), commands = asked->most_commands(), wait,
+             inner = std::move(start)](reply then) mutable {
+      within_allowance(node, *service, commands, wait, std::move(inner), std::move(then));
+    };
+  if (const field key = request["idempotency_key"])
+    run_once(node, {request.from.name, key.id(), content_of(agent_id, wanted, *asked), wait}, std::move(start),
+             std::move(done));
+  else
+    start(std::move(done));
 }
 
 std::vector<std::string> affected(const definitions& before, const definitions& after) {
   std::vector<std::string> agents;
   for (const auto& [one, other] : {std::pair{&before, &after}, {&after, &before}})
-    for (const auto& [agent_id, terminals] : one->terminals_by_agent)
-      if (const auto found = other->terminals_by_agent.find(agent_id);
-          found == other->terminals_by_agent.end() || (one == &after && found->second != terminals))
+    for (const auto& [agent_id, owned] : one->agents)
+      if (const auto found = other->agents.find(agent_id);
+          found == other->agents.end() || (one == &after && (found->second.terminals != owned.terminals ||
+                                                             before.pool_of(agent_id) != after.pool_of(agent_id))))
         agents.push_back(agent_id);
   return agents;
 }
@@ -110,12 +175,11 @@ std::vector<std::string> affected(const definitions& before, const definitions& 
 } // namespace
 
 kind pool_kind() {
-  return {
-      .id = pool_kind_id,
-      .name = "pool",
-      .make = [] { return std::unique_ptr<entity>{std::make_unique<pool>()}; },
-      .commands = {{"terminal.acquire", borrow(terminal_verb::acquire)}, {"terminal.run", borrow(terminal_verb::run)}},
-      .affected = affected};
+  return {.id = pool_kind_id,
+          .name = "pool",
+          .make = [] { return std::unique_ptr<entity>{std::make_unique<pool>()}; },
+          .commands = {{"terminal.acquire", borrow}, {"terminal.run", borrow}},
+          .affected = affected};
 }
 
 } // namespace troupe

@@ -63,6 +63,13 @@ verdict event_log::add(context& host, moment time, std::string_view id, std::str
   return verdict::applied;
 }
 
+verdict event_log::add_unindexed(context& host, moment time, std::string_view id, std::string_view body) {
+  if (events_.find(host, {rank_of(time), id}))
+    return verdict::repeated;
+  events_.put(host, {{rank_of(time), id}, body});
+  return verdict::applied;
+}
+
 void event_log::scan(context& host, interval span, order direction, visitor visit) {
   events_.scan(host, key_after(span.after), key_after(span.through), direction,
                [&](const row& held) { return visit(event_in(held)); });

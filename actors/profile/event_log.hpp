@@ -26,6 +26,8 @@ public:
   std::size_t memory() const { return events_.memory() + (ids_ ? sizeof *ids_ + ids_->memory() : 0); }
 
   verdict add(context& host, moment time, std::string_view id, std::string_view body);
+  /// For a log whose ids never come with two times, and so need no index.
+  verdict add_unindexed(context& host, moment time, std::string_view id, std::string_view body);
   void scan(context& host, interval span, order direction, visitor visit);
   /// Newest first, from just before the event with this time and id.
   void scan_back(context& host, moment after, moment time, std::string_view id, visitor visit);

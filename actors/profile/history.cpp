@@ -24,6 +24,8 @@ void history::save(context& host, snapshot& out) {
   events_.save(host, out);
   if (archive_)
     archive_->save(host, out);
+  else
+    out.state.put(std::nullopt);
 }
 
 std::size_t history::memory() const {
@@ -33,11 +35,11 @@ std::size_t history::memory() const {
   return bytes;
 }
 
-verdict history::add(context& host, moment time, std::string_view id, std::string_view body) {
+verdict history::add(context& host, moment time, std::string_view id, std::string_view body, bool is_own) {
   // Its id may have been forgotten, so it could count twice.
   if (archive_ && time <= archive_->horizon())
     return verdict::expired;
-  const verdict outcome = events_.add(host, time, id, body);
+  const verdict outcome = is_own ? events_.add_unindexed(host, time, id, body) : events_.add(host, time, id, body);
   if (outcome == verdict::applied)
     for (tracker& held : trackers_)
       if (held.span.holds(time))

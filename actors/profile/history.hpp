@@ -14,7 +14,8 @@ public:
   std::size_t memory() const;
   event_log& events() { return events_; }
 
-  verdict add(context& host, moment time, std::string_view id, std::string_view body);
+  /// `is_own` says that troupe made the event, with an id that cannot come with another time.
+  verdict add(context& host, moment time, std::string_view id, std::string_view body, bool is_own = false);
   /// Lets go of the events up to and including `time`.
   void expire(context& host, moment time);
 

@@ -85,6 +85,8 @@ void put_events(front& node, const field& request, reply& done) {
   for (const value sent : request["events"].list(limits::events_per_put).items()) {
     try {
       current.read(sent, defs->zone);
+      if (current.user.starts_with(reserved_prefix))
+        refuse("users that start with {} are troupe's own", in_quotes(reserved_prefix));
       const moment time = current.time.value_or(now);
       check_time(time, *defs, now);
       if (current.id.empty())

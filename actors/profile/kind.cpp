@@ -17,9 +17,12 @@ void check_size(const field& given) {
 }
 
 command_handler ask_user(profile_verb verb) {
-  return [verb](front& node, const field& request, reply& done) {
+  return [verb](front& node, const command_request& request, reply& done) {
     check_size(request["where"]);
-    node.ask({profile_kind_id, request["user"].id()}, pack_list(verb, request.content()), std::move(done));
+    std::string user = request["user"].id();
+    request.from.check_may_read(user);
+    node.ask({profile_kind_id, std::move(user)}, pack_list(verb, request.content(), request.from.name),
+             std::move(done));
   };
 }
 
@@ -36,14 +39,15 @@ std::string combine_values(const std::vector<std::string>& users, const std::vec
                          : pack_map("values", raw{values.as_map()}, "partial", partial);
 }
 
-void query(front& node, const field& request, reply& done) {
+void query(front& node, const command_request& request, reply& done) {
   const calendar zone = node.defs()->zone;
   collector question;
   for (const std::string_view key : {"fn", "of", "action", "where", "window", "days"}) {
     check_size(request[key]);
     question.add().put_all(key, request[key].content());
   }
-  feature::read(request, zone);
+  if (request.from.hides(feature::read(request, zone)))
+    refuse(error_code::denied, "the query names an attr that is masked for service {}", in_quotes(request.from.name));
   // Every user is asked about the same moment.
   question.add().put_all("at", request["at"] ? request["at"].time(zone) : node.now().wall);
 
@@ -52,6 +56,8 @@ void query(front& node, const field& request, reply& done) {
   for (const field& user : request["users"].items())
     if (std::string key = user.id(); seen.insert(key).second)
       users.push_back(std::move(key));
+  for (const std::string& user : users)
+    request.from.check_may_read(user);
   gather(node, profile_kind_id, std::move(users), pack_list(profile_verb::query, raw{question.as_map()}),
          combine_values, std::move(done));
 }
@@ -67,7 +73,11 @@ kind profile_kind() {
                        {"profile.get", ask_user(profile_verb::get)},
                        {"profile.events", ask_user(profile_verb::events)},
                        {"profile.query", query}},
-          .overdue = profile::overdue};
+          .overdue = profile::overdue,
+          .sweep_period =
+              [](const definitions& defs) {
+                return defs.keep ? std::optional{std::min<duration>(*defs.keep / 2, 1h)} : std::nullopt;
+              }};
 }
 
 } // namespace troupe

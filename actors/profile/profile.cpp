@@ -9,9 +9,6 @@ namespace {
 
 using order = event_log::order;
 
-/// What a journal item starts with. Stored by number.
-enum class item_type : std::uint8_t { event, expiry };
-
 /// Events expire together, a little after they are due, so that expiry costs little.
 bool is_overdue(moment oldest, const definitions& defs, moment now) {
   return defs.keep && oldest <= now - *defs.keep - std::min<duration>(*defs.keep / 8, 1h);
@@ -42,7 +39,7 @@ std::pair<moment, std::string> read_cursor(const field& given) {
 } // namespace
 
 std::string_view profile::pack_item(packer& out, const event& added, moment time) {
-  const std::size_t body_start = out.put_all(item_type::event, time, added.id).size();
+  const std::size_t body_start = out.put_all(profile_item::event, time, added.id).size();
   added.pack_body(out);
   return out.bytes().substr(body_start);
 }
@@ -56,20 +53,47 @@ void profile::restore(std::string_view state) {
   sequence saved{state};
   saved.take(); // The oldest time, for `overdue`.
   history_.restore(saved);
+  if (const value usage = saved.take(); !usage.is_nil()) {
+    usage_ = std::make_unique<usage_book>();
+    usage_->restore(usage);
+  }
 }
 
 void profile::save(context& host, snapshot& out) {
   out.state.put(history_.events().edge(host, order::rising));
   history_.save(host, out);
-  if (history_.empty())
+  if (usage_)
+    usage_->save(host, out);
+  else if (history_.empty())
     out.state.clear();
+}
+
+void profile::apply_usage(context& host, std::string_view pieces) {
+  if (!usage_)
+    usage_ = std::make_unique<usage_book>();
+  for (sequence in{pieces}; !in.done();) {
+    if (enum_of<profile_item>(in.take()) == profile_item::caller) {
+      usage_->add_caller(in.take().text());
+      continue;
+    }
+    const moment time = moment_of(in.take());
+    const std::string_view id = in.take().text();
+    const std::string_view body = in.take().text();
+    const auto date = enum_of<day>(in.take());
+    if (history_.add(host, time, id, body, true) == verdict::applied)
+      usage_->add(host, date, {time, id, body});
+  }
 }
 
 verdict profile::apply(context& host, std::string_view item) {
   sequence in{item};
-  const auto type = enum_of<item_type>(in.take());
+  const auto type = enum_of<profile_item>(in.take());
+  if (type == profile_item::usage || type == profile_item::caller) {
+    apply_usage(host, item);
+    return verdict::applied;
+  }
   const moment time = moment_of(in.take());
-  if (type == item_type::expiry) {
+  if (type == profile_item::expiry) {
     history_.expire(host, time);
     return verdict::applied;
   }
@@ -91,7 +115,7 @@ void profile::attend(context& host) {
     return --left > 0;
   });
   expiring_ = true;
-  host.store(pack(item_type::expiry, newest));
+  host.store(pack(profile_item::expiry, newest));
 }
 
 void profile::on_stored(context& host, const std::optional<error>& failure) {
@@ -105,13 +129,14 @@ void profile::handle(context& host, value message, reply& done) {
     return;
   const field request{message.item(1)};
   switch (enum_of<profile_verb>(message.item(0))) {
-  case profile_verb::get: return done(get(host, request));
+  case profile_verb::get: return done(get(host, request, host.defs().service(message.item(2).text())));
   case profile_verb::query: return done(query(host, request));
-  case profile_verb::events: return done(list_events(host, request));
+  case profile_verb::events: return done(list_events(host, request, host.defs().service(message.item(2).text())));
+  case profile_verb::usage: return done(usage_ ? usage_->answer_for(host, message.item(1)) : pack_list());
   }
 }
 
-std::string profile::get(context& host, const field& request) {
+std::string profile::get(context& host, const field& request, const service_definition& reader) {
   const definitions& defs = host.defs();
   const field given_at = request["at"];
   const std::optional<moment> at = given_at ? std::optional{given_at.time(defs.zone)} : std::nullopt;
@@ -128,7 +153,10 @@ std::string profile::get(context& host, const field& request) {
   std::vector<std::string> partial;
   for (const auto& [name, subject] : wanted) {
     values.put(name);
-    if (!(at ? history_.put_value(host, *subject, *at, values) : history_.put_present_value(host, subject, values)))
+    if (!reader.mask.empty() && reader.hides(*subject))
+      values.put(std::nullopt);
+    else if (!(at ? history_.put_value(host, *subject, *at, values)
+                  : history_.put_present_value(host, subject, values)))
       partial.push_back(name);
   }
   packer out;
@@ -146,9 +174,11 @@ std::string profile::query(context& host, const field& request) {
   return out.put(complete).take();
 }
 
-std::string profile::list_events(context& host, const field& request) {
+std::string profile::list_events(context& host, const field& request, const service_definition& reader) {
   const calendar& zone = host.defs().zone;
   const filter wanted = filter::read(request, zone);
+  if (reader.hides(wanted))
+    refuse(error_code::denied, "where: names an attr that is masked for service {}", in_quotes(reader.name));
   const auto most =
       static_cast<std::size_t>(request["limit"] ? request["limit"].whole(1, limits::events_per_page) : 100);
   const moment after = std::max(request["from"] ? request["from"].time(zone) - 1ms : dawn,
@@ -167,7 +197,7 @@ std::string profile::list_events(context& host, const field& request) {
       cursor = last;
       return false;
     }
-    held.put(page.add(), host.key());
+    held.put(page.add(), host.key(), reader.mask);
     last = fmt::format("{}:{}", held.time().time_since_epoch().count(), held.id());
     return true;
   });
@@ -175,7 +205,7 @@ std::string profile::list_events(context& host, const field& request) {
 }
 
 std::string profile::inspect(context& host) {
-  const std::string present = get(host, field{value{}});
+  const std::string present = get(host, field{value{}}, *service_definition::anonymous());
   event_log& events = history_.events();
   return pack_map("events", events.size(), "oldest", events.edge(host, order::rising), "newest",
                   events.edge(host, order::falling), "features", value{present}["features"]);

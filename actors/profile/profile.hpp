@@ -1,13 +1,9 @@
 #pragma once
 
 #include "actors/profile/history.hpp"
+#include "actors/profile/usage_book.hpp"
 
 namespace troupe {
-
-constexpr kind_id profile_kind_id{1};
-
-/// A message to a profile is a list of one of these and the fields of the command.
-enum class profile_verb : std::uint8_t { get, query, events };
 
 /// One user's actor.
 class profile final : public entity {
@@ -22,15 +18,17 @@ public:
   void attend(context& host) override;
   void handle(context& host, value message, reply& done) override;
   void on_stored(context& host, const std::optional<error>& failure) override;
-  std::size_t memory() const override { return sizeof *this + history_.memory(); }
+  std::size_t memory() const override { return sizeof *this + history_.memory() + (usage_ ? usage_->memory() : 0); }
   std::string inspect(context& host) override;
 
 private:
-  std::string get(context& host, const field& request);
+  void apply_usage(context& host, std::string_view pieces);
+  std::string get(context& host, const field& request, const service_definition& reader);
   std::string query(context& host, const field& request);
-  std::string list_events(context& host, const field& request);
+  std::string list_events(context& host, const field& request, const service_definition& reader);
 
   history history_;
+  std::unique_ptr<usage_book> usage_; ///< Only in the profile of a service that uses terminals.
   bool expiring_ = false;
 };
 

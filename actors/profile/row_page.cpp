@@ -63,6 +63,10 @@ void row_page::insert(std::size_t at, row added) {
   bytes_ += packed.put_all(added.key.rank, added.key.name, blob{added.body}).bytes();
 }
 
+void row_page::overwrite(std::size_t at, std::string_view body) {
+  body.copy(&bytes_[static_cast<std::size_t>((*this)[at].body.data() - bytes_.data())], body.size());
+}
+
 void row_page::erase(std::size_t first, std::size_t end) { *this = row_page{slice(0, first) + slice(end, size())}; }
 
 } // namespace troupe

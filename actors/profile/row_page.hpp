@@ -39,6 +39,8 @@ public:
   std::optional<row> named(std::string_view name) const;
 
   void insert(std::size_t at, row added);
+  /// Requires a body of the size that the row has.
+  void overwrite(std::size_t at, std::string_view body);
   void erase(std::size_t first, std::size_t end);
 
 private:

@@ -116,7 +116,10 @@ void sorted_rows::put(context& host, row added) {
   std::size_t split_at = 0;
   change(host, pages_[index], [&](row_page& rows) {
     const std::size_t at = rows.lower_bound(added.key);
-    if (at < rows.size() && rows[at].key == added.key)
+    const bool replaces = at < rows.size() && rows[at].key == added.key;
+    if (replaces && rows[at].body.size() == added.body.size())
+      return rows.overwrite(at, added.body);
+    if (replaces)
       rows.erase(at, at + 1);
     rows.insert(at, added);
     // Rows that arrive in order leave full pages behind, which are never written again.

@@ -1,7 +1,9 @@
 #include "actors/terminal/kind.hpp"
 
 #include "actors/gather.hpp"
+#include "actors/terminal/allowance.hpp"
 #include "actors/terminal/terminal.hpp"
+#include "actors/terminal/usage_report.hpp"
 #include "schemas/limits.hpp"
 
 namespace troupe {
@@ -27,7 +29,7 @@ command_handler editing(bool must_exist, entry (*change)(value before, const fie
 
 entry merge(value before, const field& request) {
   collector merged;
-  for (const std::string_view key : {"terminal_no", "agent_id", "host", "password", "limits"})
+  for (const std::string_view key : terminal_definition::keys)
     merged.add().put_all(key, request[key] ? request[key].content() : before[key]);
   return merged.as_map();
 }
@@ -78,25 +80,51 @@ void list(front& node, const field& request, reply& done) {
   gather(node, terminal_kind_id, std::move(keys), pack_list(terminal_verb::describe), combine, std::move(done), true);
 }
 
+void follow_traffic(front& node, const field& request, reply& done) {
+  const auto defs = node.defs();
+  const std::string& name = named_in(defs->terminals, "terminal", request["terminal_no"].id())->terminal_no;
+  const auto after = request["after"] ? std::optional{request["after"].whole(0, unlimited)} : std::nullopt;
+  node.ask({terminal_kind_id, name}, pack_list(terminal_verb::follow, after), std::move(done));
+}
+
+address lessor_of(const field& request) {
+  // A token ends with two fields, and a terminal's name may have colons of its own.
+  const std::string token = request["lease"].text();
+  const std::size_t last = token.rfind(':');
+  const std::size_t end = last == std::string::npos || last == 0 ? 0 : token.rfind(':', last - 1);
+  if (end == 0 || end > limits::id_bytes)
+    refuse(error_code::lease_lost, "that is not a lease that terminal.acquire gave");
+  return {terminal_kind_id, token.substr(0, end)};
+}
+
 command_handler under_lease(terminal_verb verb) {
-  return [verb](front& node, const field& request, reply& done) {
-    if (verb == terminal_verb::send)
-      check_commands(request, {request["command"]});
-    // A token ends with two fields, and a terminal's name may have colons of its own.
-    const std::string token = request["lease"].text();
-    const std::size_t last = token.rfind(':');
-    const std::size_t end = last == std::string::npos || last == 0 ? 0 : token.rfind(':', last - 1);
-    if (end == 0 || end > limits::id_bytes)
-      refuse(error_code::lease_lost, "that is not a lease that terminal.acquire gave");
-    node.ask({terminal_kind_id, token.substr(0, end)}, pack_list(verb, request.content()), std::move(done));
+  return [verb](front& node, const command_request& request, reply& done) {
+    node.ask(lessor_of(request), pack_list(verb, request.content(), request.from.name), std::move(done));
   };
+}
+
+void send_command(front& node, const command_request& request, reply& done) {
+  const order asked = order::read(request);
+  address to = lessor_of(request);
+  const auto defs = node.defs();
+  // A terminal that has been removed still serves its holder, and checks the order itself.
+  if (const auto found = defs->terminals.find(to.key); found != defs->terminals.end())
+    check_order(node, asked, *defs->hosts.at(found->second->host), request.from, found->second->agent_id, to.key);
+  auto start = [&node, to = std::move(to),
+                message = pack_list(terminal_verb::send, request.content(), request.from.name)](reply then) mutable {
+    node.ask(std::move(to), std::move(message), std::move(then));
+  };
+  within_allowance(node, request.from, asked.most_commands(), std::max<duration>(asked.timeout.value_or(0ms), 5s),
+                   std::move(start), std::move(done));
 }
 
 std::vector<std::string> affected(const definitions& before, const definitions& after) {
   std::vector<std::string> keys;
   for (const auto& [terminal_no, now] : after.terminals) {
     const auto was = before.terminals.find(terminal_no);
-    if (was == before.terminals.end() || was->second != now || before.hosts.at(now->host) != after.hosts.at(now->host))
+    if (was == before.terminals.end() || was->second != now ||
+        before.hosts.at(now->host) != after.hosts.at(now->host) ||
+        before.pool_of(now->agent_id) != after.pool_of(now->agent_id))
       keys.push_back(terminal_no);
   }
   for (const auto& was : before.terminals)
@@ -106,14 +134,6 @@ std::vector<std::string> affected(const definitions& before, const definitions& 
 }
 
 } // namespace
-
-void check_commands(const field& request, const std::vector<field>& commands) {
-  if (request["timeout"])
-    request["timeout"].length(1ms, longest_timeout);
-  for (const field& command : commands)
-    if (const auto flaw = line_driver::flaw_in(command.text()))
-      command.fail(*flaw);
-}
 
 kind terminal_kind() {
   return {.id = terminal_kind_id,
@@ -125,7 +145,9 @@ kind terminal_kind() {
                        {"terminal.login", journal_wish(item_type::login)},
                        {"terminal.logout", journal_wish(item_type::logout)},
                        {"terminal.list", list},
-                       {"terminal.send", under_lease(terminal_verb::send)},
+                       {"terminal.usage", report_usage},
+                       {"terminal.follow", follow_traffic},
+                       {"terminal.send", send_command},
                        {"terminal.renew", under_lease(terminal_verb::renew)},
                        {"terminal.release", under_lease(terminal_verb::release)}},
           .affected = affected,

@@ -15,25 +15,26 @@ void ledger::void_credit() {
     storing_ = grant{};
 }
 
-bool ledger::covers(const clocks& now) const {
-  const auto holds = [&](const grant& held) { return spent_ < held.through && now.wall < held.until; };
+bool ledger::covers(const clocks& now, std::int64_t cost) const {
+  const auto holds = [&](const grant& held) { return spent_ + cost <= held.through && now.wall < held.until; };
   // After a crash either record may be the last, so both must cover the command.
   return quota_.block() == 0 || (holds(stored_) && (!storing_ || holds(*storing_)));
 }
 
-void ledger::spend(const clocks& now) {
-  quota_.spend(now);
+void ledger::spend(const clocks& now, std::int64_t cost) {
+  quota_.spend(now, cost);
   is_open_ = true;
-  ++spent_;
+  spent_ += cost;
 }
 
-bool ledger::wants_credit(const clocks& now) const {
+bool ledger::wants_credit(const clocks& now, std::int64_t cost) const {
   const std::int64_t block = quota_.block();
-  return block > 0 && (stored_.through - spent_ <= block / 2 || stored_.until <= now.wall + credit_life / 2);
+  return block > 0 &&
+         (stored_.through - spent_ < std::max(block / 2 + 1, cost) || stored_.until <= now.wall + credit_life / 2);
 }
 
-void ledger::prepare(packer& out, const clocks& now, bool with_credit) {
-  const std::int64_t block = with_credit ? quota_.block() : 0;
+void ledger::prepare(packer& out, const clocks& now, std::optional<std::int64_t> cost) {
+  const std::int64_t block = cost ? std::max(quota_.block(), *cost) : 0;
   const moment until = now.wall + credit_life;
   quota_.save(out, now, {block, until});
   storing_ = grant{spent_ + block, until};

@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// A terminal's quota together with its stored credit: no command leaves before a record that
+/// A quota together with its stored credit: no command leaves before a record that
 /// accounts for it is on disk.
 class ledger {
 public:
@@ -14,17 +14,17 @@ public:
   void void_credit();
 
   /// Whether a command may leave now, as far as credit goes.
-  bool covers(const clocks& now) const;
-  void spend(const clocks& now);
+  bool covers(const clocks& now, std::int64_t cost) const;
+  void spend(const clocks& now, std::int64_t cost);
 
   /// Whether credit is running out for a terminal that has a command to send.
-  bool wants_credit(const clocks& now) const;
+  bool wants_credit(const clocks& now, std::int64_t cost) const;
   /// Whether credit is stored that a clean stop should hand back.
   bool has_open_credit() const { return is_open_; }
   /// Whether the stored record was made for other limits.
   bool is_stale() const { return is_stale_; }
-  /// Packs a record to store, with new credit or with none. One is stored at a time.
-  void prepare(packer& out, const clocks& now, bool with_credit);
+  /// Packs a record to store, with new credit for a command of that cost, or with none. One is stored at a time.
+  void prepare(packer& out, const clocks& now, std::optional<std::int64_t> cost);
   void on_stored(bool succeeded);
 
 private:

@@ -40,6 +40,17 @@ void sliding_meter::add(instant time, std::int64_t commands) {
   total_ += commands;
 }
 
+void sliding_meter::take_back(instant time, std::int64_t commands) {
+  time = round_up(time, instant::duration{window_} / 2000);
+  const auto at =
+      std::find_if(batches_.rbegin(), batches_.rend(), [&](const batch& held) { return held.time <= time; });
+  if (at == batches_.rend() || at->time != time)
+    return;
+  commands = std::min(commands, at->commands);
+  at->commands -= commands;
+  total_ -= commands;
+}
+
 void sliding_meter::copy(const sliding_meter& other, instant now) {
   for (const batch& held : other.batches_)
     add(std::min(held.time, now), held.commands);
@@ -71,6 +82,11 @@ moment calendar_meter::end_of_period(moment time, const calendar& zone) const {
   if (time < ends_)
     return ends_;
   return monthly_ ? zone.start_of(zone.month_of(time) + 1) : zone.start_of(zone.day_of(time) + 1);
+}
+
+void calendar_meter::take_back(moment time, const calendar& zone, std::int64_t commands) {
+  if (calendar_meter{monthly_}.end_of_period(time, zone) == ends_)
+    spent_ -= std::min(commands, spent_);
 }
 
 void calendar_meter::add(moment time, const calendar& zone, std::int64_t commands) {

@@ -17,6 +17,8 @@ public:
 
   /// `time` is the latest at which the host can have counted them.
   void add(instant time, std::int64_t commands);
+  /// Undoes some of an `add` at that time, if it still counts.
+  void take_back(instant time, std::int64_t commands);
   /// Takes on what another window knows.
   void copy(const sliding_meter& other, instant now);
   std::int64_t spent(instant now);
@@ -44,7 +46,9 @@ public:
 
   void add(moment time, const calendar& zone, std::int64_t commands);
   /// The last command may be counted as late as `time`. If that is in the next period, it counts there too.
-  void may_count_until(moment time) { carried_ += time >= ends_ ? 1 : 0; }
+  void may_count_until(moment time, std::int64_t cost) { carried_ += time >= ends_ ? cost : 0; }
+  /// Undoes some of an `add` at that time, unless its period has ended.
+  void take_back(moment time, const calendar& zone, std::int64_t commands);
   /// A clock that is set back does not return quota.
   std::int64_t spent(moment now) const { return now < ends_ ? spent_ : carried_; }
   moment end_of_period(moment time, const calendar& zone) const;

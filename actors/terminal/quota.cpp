@@ -23,13 +23,14 @@ void quota::open_window(duration window, instant now) {
   windows_.emplace(window, std::move(fullest));
 }
 
-void quota::configure(const terminal_definition& terminal, const calendar& zone, const clocks& now) {
+void quota::configure(const std::vector<quota_limit>& limits, std::uint64_t created, const calendar& zone,
+                      const clocks& now) {
   zone_ = zone;
-  limits_ = terminal.limits;
+  limits_ = limits;
   for (const quota_limit& limit : limits_) {
     if (limit.per == period::sliding && !windows_.contains(limit.window))
       open_window(limit.window, now.steady);
-    const std::string seed = pack(limit.used, terminal.created);
+    const std::string seed = pack(limit.used, created);
     if (limit.used == 0 || std::exchange(seeded_[pack(limit.per, limit.window)], seed) == seed)
       continue;
     if (limit.per == period::sliding) {
@@ -48,21 +49,32 @@ void quota::configure(const terminal_definition& terminal, const calendar& zone,
 }
 
 std::int64_t quota::left(const quota_limit& limit, const clocks& now) {
-  const std::int64_t spent = limit.per == period::sliding
-                                 ? windows_.at(limit.window).spent(now.steady) + (in_flight_ ? 1 : 0)
-                                 : calendar_for(limit.per).spent(now.wall);
+  const std::int64_t spent = limit.per == period::sliding ? windows_.at(limit.window).spent(now.steady) + in_flight_
+                                                          : calendar_for(limit.per).spent(now.wall);
   return std::max<std::int64_t>(limit.commands - spent, 0);
 }
 
-headroom quota::room(const clocks& now) {
+std::string quota::describe(const clocks& now) {
+  collector described;
+  for (const quota_limit& limit : limits_) {
+    const std::string per = limit.per == period::sliding ? format_duration(limit.window)
+                            : limit.per == period::day   ? "day"
+                                                         : "month";
+    described.add().put_map("commands", limit.commands, "per", per, "left", left(limit, now));
+  }
+  return described.as_list();
+}
+
+headroom quota::room(const clocks& now, std::int64_t reserved, std::int64_t cost) {
   headroom found;
   for (const quota_limit& limit : limits_) {
-    const std::int64_t unspent = left(limit, now);
+    const std::int64_t usable = unreserved(limit, reserved);
+    const std::int64_t unspent = std::max<std::int64_t>(left(limit, now) - (limit.commands - usable), 0);
     found.now = std::min(found.now, unspent);
     if (limit.per == period::sliding) {
       sliding_meter& meter = windows_.at(limit.window);
       found.soon = limit.window > longest_quota_wait ? std::min(found.soon, unspent) : found.soon;
-      found.slides_open = std::max(found.slides_open, meter.below(limit.commands));
+      found.slides_open = std::max(found.slides_open, meter.below(usable - cost + 1));
       if (const std::int64_t spent = meter.spent(now.steady); spent > 0)
         found.grows = std::min(found.grows, meter.below(spent));
       continue;
@@ -78,19 +90,25 @@ headroom quota::room(const clocks& now) {
   return found;
 }
 
-void quota::spend(const clocks& now) {
-  in_flight_ = true;
-  daily_.add(now.wall, zone_, 1);
-  monthly_.add(now.wall, zone_, 1);
+void quota::spend(const clocks& now, std::int64_t cost) {
+  in_flight_ = cost;
+  daily_.add(now.wall, zone_, cost);
+  monthly_.add(now.wall, zone_, cost);
 }
 
 void quota::settle(const clocks& now, duration lateness) {
-  if (!std::exchange(in_flight_, false))
-    return;
+  const std::int64_t cost = std::exchange(in_flight_, 0);
   for (auto& window : windows_)
-    window.second.add(now.steady + lateness, 1);
-  daily_.may_count_until(now.wall + lateness);
-  monthly_.may_count_until(now.wall + lateness);
+    window.second.add(now.steady + lateness, cost);
+  daily_.may_count_until(now.wall + lateness, cost);
+  monthly_.may_count_until(now.wall + lateness, cost);
+}
+
+void quota::take_back(const clocks& then, std::int64_t cost) {
+  for (auto& window : windows_)
+    window.second.take_back(then.steady, cost);
+  daily_.take_back(then.wall, zone_, cost);
+  monthly_.take_back(then.wall, zone_, cost);
 }
 
 std::int64_t quota::block() const {
@@ -115,10 +133,11 @@ void quota::save(packer& out, const clocks& now, credit ahead) const {
   out.map(seeded_.size());
   for (const auto& [per, seed] : seeded_)
     out.put_all(blob{per}, blob{seed});
-  out.put(in_flight_);
+  out.put(in_flight());
 }
 
-void quota::restore(value saved, const calendar& zone, const clocks& now, duration host_timeout) {
+void quota::restore(value saved, const calendar& zone, const clocks& now, duration host_timeout,
+                    std::int64_t late_cost) {
   const credit ahead{saved.item(0).integer(), moment_of(saved.item(1))};
   const std::int64_t lost = ahead.commands == unlimited ? 0 : ahead.commands;
   const moment last_sent = std::min(now.wall, ahead.until);
@@ -128,7 +147,7 @@ void quota::restore(value saved, const calendar& zone, const clocks& now, durati
   const bool was_open = ahead.commands > 0 || was_in_flight;
   if (was_open)
     for (calendar_meter* meter : {&daily_, &monthly_}) {
-      meter->may_count_until(last_sent + host_timeout);
+      meter->may_count_until(last_sent + host_timeout, late_cost);
       meter->add(last_sent, zone, lost);
     }
 
@@ -146,8 +165,8 @@ void quota::restore(value saved, const calendar& zone, const clocks& now, durati
       continue;
     // One of them may still be on its way to the host.
     const instant sent = brief_limit > 0 ? now.steady : now.on_steady(last_sent);
-    meter.add(sent, (brief_limit > 0 ? brief_limit : lost + (was_in_flight ? 1 : 0)) - 1);
-    meter.add(sent + host_timeout, 1);
+    meter.add(sent, (brief_limit > 0 ? brief_limit : lost + (was_in_flight ? late_cost : 0)) - late_cost);
+    meter.add(sent + host_timeout, late_cost);
   }
   for (const auto [per, seed] : saved.item(5).members())
     seeded_.emplace(per.text(), seed.text());

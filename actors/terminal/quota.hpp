@@ -12,6 +12,11 @@ constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max() / 2;
 /// How long a command waits for a sliding limit, unless it has a `timeout`.
 constexpr duration longest_quota_wait = 1min;
 
+/// The part of a limit that is left once `reserved` percent are set aside.
+constexpr std::int64_t unreserved(const quota_limit& limit, std::int64_t reserved) {
+  return std::max<std::int64_t>(limit.commands - (limit.commands * reserved + 99) / 100, 1);
+}
+
 /// How many more commands a terminal's limits allow.
 struct headroom {
   std::int64_t now = unlimited;         ///< Under every limit.
@@ -29,26 +34,33 @@ struct credit {
   moment until = dawn;
 };
 
-/// What one terminal has spent, against its limits.
+/// What one terminal or one service has spent, against its limits.
 class quota {
 public:
   /// Spent quota is kept, for limits that go away too.
-  void configure(const terminal_definition& terminal, const calendar& zone, const clocks& now);
+  void configure(const std::vector<quota_limit>& limits, std::uint64_t created, const calendar& zone,
+                 const clocks& now);
 
-  headroom room(const clocks& now);
+  /// Leaves out the top `reserved` percent of each limit. `slides_open` is for a command of that cost.
+  headroom room(const clocks& now, std::int64_t reserved = 0, std::int64_t cost = 1);
   std::int64_t left(const quota_limit& limit, const clocks& now);
+  /// A list of `{commands, per, left}`.
+  std::string describe(const clocks& now);
   /// Counts a command that is about to leave. It must be settled before the next.
-  void spend(const clocks& now);
-  bool in_flight() const { return in_flight_; }
+  void spend(const clocks& now, std::int64_t cost);
+  bool in_flight() const { return in_flight_ > 0; }
   /// The host has counted that command, or will within `lateness`.
   void settle(const clocks& now, duration lateness = 0ms);
+
+  /// Undoes some of what was spent and settled at that time.
+  void take_back(const clocks& then, std::int64_t cost);
 
   /// How many commands one credit should cover. Zero if none is needed.
   std::int64_t block() const;
   /// Packs the ledger, with leave to send `ahead` more.
   void save(packer& out, const clocks& now, credit ahead) const;
-  /// Takes the worst case of the stored credit. A command may take `host_timeout` to be counted.
-  void restore(value saved, const calendar& zone, const clocks& now, duration host_timeout);
+  /// Takes the worst case of the stored credit. A command of `late_cost` may take `host_timeout` to be counted.
+  void restore(value saved, const calendar& zone, const clocks& now, duration host_timeout, std::int64_t late_cost);
 
 private:
   calendar_meter& calendar_for(quota_limit::period per) { return per == quota_limit::period::day ? daily_ : monthly_; }
@@ -60,7 +72,7 @@ private:
   calendar_meter monthly_{true};
   std::map<duration, sliding_meter> windows_;
   std::map<std::string, std::string> seeded_; ///< For each period, the `used` that has been counted in.
-  bool in_flight_ = false;
+  std::int64_t in_flight_ = 0;
 };
 
 } // namespace troupe

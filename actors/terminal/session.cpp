@@ -1,23 +1,25 @@
 #include "actors/terminal/session.hpp"
 
+#include "schemas/limits.hpp"
 #include <absl/strings/str_replace.h>
-#include <re2/re2.h>
 
 namespace troupe {
 namespace {
 
 using enum terminal_state;
 
-constexpr int most_strange_logins = 3;
+/// Replies carry no id, so after a stray one no later reply could be trusted.
+constexpr std::string_view stray = "the host sent something that no command asked for";
 
-bool found(const std::optional<pattern>& wanted, std::string_view reply) { return wanted && wanted->found_in(reply); }
-bool satisfies(const host_step& step, std::string_view reply) { return !step.expect || step.expect->found_in(reply); }
-
-std::string fill_in(const host_step& step, const terminal_definition& terminal) {
-  return absl::StrReplaceAll(
-      step.send,
-      {{"{terminal_no}", terminal.terminal_no}, {"{agent_id}", terminal.agent_id}, {"{password}", terminal.password}});
+std::string fill_in(const std::string& command, const terminal_definition& terminal) {
+  return absl::StrReplaceAll(command, {{"{terminal_no}", terminal.terminal_no},
+                                       {"{agent_id}", terminal.agent_id},
+                                       {"{account}", terminal.account},
+                                       {"{password}", terminal.password},
+                                       {"{sign_in}", terminal.sign_in}});
 }
+
+const host_step* step_in(const std::optional<host_step>& step) { return step ? &*step : nullptr; }
 
 } // namespace
 
@@ -28,31 +30,39 @@ std::string_view name_of(terminal_state state) {
 }
 
 bool session::logs_in_as(const terminal_definition& terminal, const host_definition& host) const {
-  return terminal_ && remote_->revision == host.revision && terminal_->host == terminal.host &&
-         terminal_->password == terminal.password && terminal_->agent_id == terminal.agent_id;
+  const auto identity = [](const terminal_definition& of) {
+    return std::tie(of.host, of.agent_id, of.account, of.password, of.sign_in, of.nodes, of.sources);
+  };
+  return terminal_ && remote_->revision == host.revision &&
+         (terminal_.get() == &terminal || identity(*terminal_) == identity(terminal));
 }
 
 void session::enter(context& host, terminal_state state, std::string reason) {
-  const bool is_news = state == logged_in || (!reason.empty() && reason != reason_);
-  if (is_news)
-    host.log(fmt::format("{}{}{}", name_of(state), reason.empty() ? "" : ": ", reason));
+  const bool is_failure = state == connect_failed || state == login_failed;
+  if (is_failure ? reason != failure_ : state == logged_in || (state == logged_out && reason != reason_))
+    host.log(fmt::format("{}: {}", name_of(state), reason));
   if (state != state_ || since_ == dawn)
     since_ = host.now().wall;
   state_ = state;
+  if (is_failure || state == logged_in || state == logged_out)
+    failure_ = is_failure ? reason : "";
   // While it tries again, the reason why it has to is still worth showing.
-  if (!reason.empty() || state == logged_in)
-    reason_ = std::move(reason);
+  reason_ = is_failure || failure_.empty() ? std::move(reason) : fmt::format("{}, after: {}", reason, failure_);
 }
 
 void session::open(context& host, std::shared_ptr<const terminal_definition> terminal,
                    std::shared_ptr<const host_definition> remote) {
+  // The terminal's last owner may only just have sent a command.
+  if (!terminal_)
+    last_reply_ = host.now().steady;
   terminal_ = std::move(terminal);
   remote_ = std::move(remote);
   failures_ = 0;
   strange_logins_ = 0;
-  reason_.clear();
+  needs_turn_ = false;
+  failure_.clear();
   deadline_ = host.now().steady;
-  enter(host, connecting);
+  enter(host, connecting, "about to connect");
 }
 
 void session::rest(context& host, terminal_state state, std::string reason) {
@@ -62,9 +72,10 @@ void session::rest(context& host, terminal_state state, std::string reason) {
 
 void session::close(context& host, bool politely) {
   leaving_ = true;
-  if (!exchange_ && (!politely || state_ != logged_in || !has_chore(host.now().steady))) {
+  if (!exchange_ && (!politely || state_ != logged_in || chore(host.now().steady) == nullptr)) {
     hang_up(host);
-    enter(host, logged_out);
+    state_ = logged_out;
+    since_ = host.now().wall;
   }
 }
 
@@ -72,195 +83,243 @@ void session::hang_up(context& host) {
   host.disconnect();
   link_ = link::none;
   ++link_number_;
-  driver_ = {};
+  driver_.reset();
   exchange_.reset();
-  deadline_ = never;
-  needs_reset_ = false;
-  leaving_ = false;
+  deadline_ = quiet_at_ = never;
+  needs_reset_ = needs_new_link_ = leaving_ = false;
+}
+
+void session::drop_if_spoiled(context& host) {
+  if (needs_new_link_ && !exchange_ && (!needs_reset_ || state_ != logged_in))
+    fail(host, "a holder sent a guarded command, so the link is replaced");
 }
 
 void session::dial_if_due(context& host, bool has_quota) {
   const instant now = host.now().steady;
-  if (link_ != link::none || now < deadline_)
+  if (link_ != link::none || now < deadline_ || is_paused(now))
     return;
   if (!has_quota)
     return enter(host, connecting, "waiting for quota to log in with");
+  if (std::exchange(needs_turn_, false))
+    deadline_ = host.take_turn(terminal_->host, instant::duration{1s} / remote_->reconnects_per_second);
+  if (now < deadline_)
+    return;
   link_ = link::dialing;
-  login_step_ = 0;
   served_ = false;
   deadline_ = now + remote_->timeout;
-  enter(host, connecting);
-  host.connect(remote_->address);
+  enter(host, connecting, fmt::format("connecting to {}", remote_->link.address.text()));
+  link_target target = remote_->link;
+  target.nodes = terminal_->nodes;
+  if (!terminal_->sources.empty())
+    target.sources = terminal_->sources;
+  host.connect(target);
 }
 
-std::optional<session::ending> session::fail(context& host, std::string reason) {
-  const std::optional<exchange> broken = exchange_;
+session::ending session::fail(context& host, std::string reason) {
+  ending broken = exchange_ ? ending{std::move(exchange_->record)} : std::nullopt;
   const instant now = host.now().steady;
   // A link that was of use is replaced at once. A host that is sent logins in vain is left in peace for longer.
   const bool was_useful =
-      served_ || (broken && broken->why == purpose::holder) || (state_ == logged_in && host.now().wall > since_ + 10s);
+      served_ || (broken && !broken->is_own) || (state_ == logged_in && host.now().wall > since_ + 10s);
   const duration longest = link_ == link::dialing ? 5s : 60s;
   failures_ = was_useful ? 0 : std::min(failures_ + 1, 16);
   const duration pause = failures_ == 0 ? 0ms : std::min(longest, 50ms * (1 << failures_));
   hang_up(host);
+  needs_turn_ = true;
   deadline_ = now + pause - pause * static_cast<int>(host.random() % 100) / 400;
   enter(host, connect_failed, reason);
-  if (!broken)
-    return std::nullopt;
-  return ending{broken->why != purpose::holder, std::nullopt, std::move(reason)};
-}
-
-std::optional<session::ending> session::cut_short(context& host, std::string reason) {
-  // Some hosts refuse a login with no line end, and hang up. Trying again could lock the account.
-  if (exchange_ && exchange_->why == purpose::login && driver_.has_leftovers()) {
-    const std::string partial = driver_.take("\n").value_or("");
-    if (const host_step& step = remote_->login[login_step_]; found(step.denied, partial) || !satisfies(step, partial)) {
-      judge_login(host, partial);
-      return ending{true, std::nullopt, std::move(reason)};
-    }
+  if (broken) {
+    last_reply_ = now;
+    broken->text = std::move(reason);
   }
-  return fail(host, std::move(reason));
+  return broken;
 }
 
-bool session::has_chore(instant now) const {
+session::ending session::cut_short(context& host, std::string reason) {
+  // Some hosts refuse a login with no line end, and hang up. Trying again could lock the account.
+  const std::string partial = driver_ ? driver_->partial_reply() : "";
+  const bool is_refusal = exchange_ && exchange_->why == purpose::login && !partial.empty() &&
+                          (found_in(exchange_->step->denied, partial) ||
+                           (exchange_->step->expect && !found_in(exchange_->step->expect, partial)));
+  if (is_refusal)
+    exchange_->record.text = partial;
+  if (!is_refusal && !(exchange_ && exchange_->has_reply && !driver_->is_in_reply()))
+    return fail(host, partial.empty() || found_in(remote_->guarded, exchange_ ? exchange_->record.command : "")
+                          ? std::move(reason)
+                          : fmt::format("{}, after {}", reason, shown(partial.substr(partial.rfind('\n') + 1))));
+  ending ended = conclude(host);
+  if (is_linked())
+    fail(host, std::move(reason));
+  return ended;
+}
+
+std::pair<session::purpose, const host_step*> session::next_chore(instant now) const {
+  if (link_ == link::handshake && !exchange_)
+    return {purpose::handshake, step_in(remote_->handshake)};
   if (link_ != link::open || exchange_)
-    return false;
-  if (state_ == connected || needs_reset_)
-    return true;
-  return leaving_ ? remote_->logout.has_value() : remote_->keepalive && now >= last_reply_ + remote_->keepalive_every;
+    return {};
+  if (state_ == connected && login_step_ < remote_->login.size())
+    return {purpose::login, &remote_->login[login_step_]};
+  if (needs_reset_)
+    return {purpose::reset, step_in(remote_->reset)};
+  if (leaving_)
+    return {purpose::logout, step_in(remote_->logout)};
+  return {purpose::keepalive, now >= last_reply_ + remote_->keepalive_every ? step_in(remote_->keepalive) : nullptr};
 }
 
 void session::send_chore(context& host) {
-  const auto start = [&](purpose why, const std::optional<host_step>& step) {
-    if (step)
-      start_exchange(host, why, fill_in(*step, *terminal_), remote_->timeout);
-  };
-  if (state_ == connected && login_step_ < remote_->login.size())
-    start(purpose::login, remote_->login[login_step_]);
-  else if (needs_reset_)
-    start(purpose::reset, remote_->reset);
-  else if (leaving_)
-    start(purpose::logout, remote_->logout);
+  const auto [why, step] = next_chore(host.now().steady);
+  const bool is_handshake = why == purpose::handshake;
+  const std::string name = step->send.value_or(is_handshake ? "(login)" : "(keep-alive)");
+  const exchange begun{why, step, remote_->timeout, {true, why == purpose::login, name, step->cost, host.now()}};
+  if (!step->send)
+    return start_exchange(host, begun,
+                          is_handshake ? driver_->login(*terminal_, local_address_) : driver_->keepalive());
+  const std::string command = fill_in(*step->send, *terminal_);
+  if (const auto flaw = driver_of(*remote_).flaw_in(*remote_, command))
+    fail(host, fmt::format("its step {} {}", in_quotes(name), *flaw));
   else
-    start(purpose::keepalive, remote_->keepalive);
+    start_exchange(host, begun, driver_->encode(command));
 }
 
-void session::send(context& host, std::string_view command, std::optional<duration> timeout) {
+void session::send(context& host, std::string_view command, std::int64_t cost, std::optional<duration> timeout) {
+  const bool is_guarded = found_in(remote_->guarded, command);
   needs_reset_ = remote_->reset.has_value();
-  start_exchange(host, purpose::holder, command, timeout.value_or(remote_->timeout));
+  needs_new_link_ = needs_new_link_ || is_guarded;
+  reset_rounds_ = 0;
+  start_exchange(host,
+                 {purpose::holder,
+                  nullptr,
+                  timeout.value_or(remote_->timeout),
+                  {false, is_guarded, std::string{command}, cost, host.now()}},
+                 driver_->encode(command));
 }
 
-void session::start_exchange(context& host, purpose why, std::string_view command, duration timeout) {
-  exchange_ = exchange{why, timeout};
-  deadline_ = host.now().steady + timeout;
-  host.transmit(line_driver::encode(command));
+void session::start_exchange(context& host, exchange begun, std::string_view bytes) {
+  deadline_ = host.now().steady + begun.timeout;
+  exchange_ = std::move(begun);
+  host.transmit(bytes);
 }
 
-std::optional<session::ending> session::on_link(context& host, const link_event& event) {
+session::ending session::on_link(context& host, const link_event& event) {
   if (event.what == link_event::type::data)
     return take_data(host, event.bytes);
   if (event.what == link_event::type::closed)
     return cut_short(host, fmt::format("{} {}: {}", link_ == link::dialing ? "cannot connect to" : "lost the link to",
-                                       remote_->address.text(), event.bytes));
-  link_ = link::open;
+                                       remote_->link.address.text(), event.bytes));
+  driver_ = driver_of(*remote_).make(*remote_);
+  local_address_ = event.bytes;
+  link_ = link::handshake;
   deadline_ = never;
-  last_reply_ = host.now().steady;
-  enter(host, connected);
-  finish_login(host);
+  enter(host, connected, "logging in");
+  if (!remote_->handshake)
+    await_greeting(host);
   return std::nullopt;
 }
 
-std::optional<session::ending> session::take_data(context& host, std::string_view bytes) {
-  // Replies carry no id, so after a stray one no later reply could be trusted.
-  constexpr std::string_view stray = "the host sent something that no command asked for";
-  if (!exchange_)
-    return fail(host, fmt::format("{}: {}", stray, shown(bytes)));
-  std::optional<std::string> reply;
+void session::await_greeting(context& host) {
+  if (!remote_->greeting && remote_->greeting_wait == 0ms)
+    return begin_sign_in(host, "logging in");
+  link_ = link::greeting;
+  deadline_ = host.now().steady + remote_->greeting_wait + remote_->timeout;
+  quiet_at_ = remote_->greeting ? never : host.now().steady + remote_->greeting_wait;
+}
+
+void session::take_greeting(context& host, std::string_view text) {
+  if (found_in(remote_->greeting, text)) {
+    driver_->drop_partial_reply();
+    // What follows within `settle` is a part of it.
+    quiet_at_ = host.now().steady + remote_->settle;
+  } else if (quiet_at_ != never) {
+    quiet_at_ = host.now().steady + (remote_->greeting ? remote_->settle : remote_->greeting_wait);
+  }
+}
+
+session::ending session::take_data(context& host, std::string_view bytes) {
+  ending ended;
+  const auto keep = [&](ending later) { ended = ended ? std::move(ended) : std::move(later); };
   try {
-    reply = driver_.take(bytes);
+    while (driver_ && !bytes.empty()) {
+      std::string out;
+      auto said = driver_->take(bytes, out);
+      if (!out.empty())
+        host.transmit(out);
+      if (said)
+        keep(take(host, std::move(*said)));
+    }
   } catch (const refusal& problem) {
-    return fail(host, problem.what());
+    keep(fail(host, problem.what()));
   }
-  if (!reply)
+  if (link_ == link::greeting && driver_->is_in_reply())
+    take_greeting(host, driver_->partial_reply());
+  else if (link_ == link::open && !exchange_ && driver_->is_in_reply())
+    fail(host, fmt::format("{}: {}", stray, shown(driver_->partial_reply())));
+  return ended;
+}
+
+session::ending session::take(context& host, utterance said) {
+  using type = utterance::type;
+  if (said.what == type::refused) {
+    ending ended = exchange_ ? ending{std::exchange(exchange_, std::nullopt)->record} : std::nullopt;
+    if (ended && ended->is_own)
+      ended->ended = exchange_record::outcome::error;
+    judge_login(host, *remote_->handshake, false, said.text);
+    if (ended)
+      ended->text = ended->is_own ? said.text : reason_;
+    return ended;
+  }
+  if (said.what != type::reply) {
+    const purpose answered = said.what == type::opened ? purpose::handshake : purpose::keepalive;
+    return exchange_ && exchange_->why == answered && !exchange_->step->send ? ending{conclude(host)} : std::nullopt;
+  }
+  if (link_ == link::greeting) {
+    take_greeting(host, said.text);
     return std::nullopt;
-  const purpose why = exchange_->why;
-  exchange_.reset();
-  deadline_ = never;
-  last_reply_ = host.now().steady;
-  judge(host, why, *reply);
-  if (driver_.has_leftovers())
-    fail(host, std::string{stray});
-  return ending{why != purpose::holder, std::move(reply)};
-}
-
-void session::judge(context& host, purpose why, const std::string& reply) {
-  const auto check = [&](const std::optional<host_step>& step, std::string_view name) {
-    const bool passed = step && satisfies(*step, reply);
-    if (!passed)
-      fail(host, fmt::format("the host answered the {} with {}", name, shown(reply)));
-    return passed;
-  };
-  switch (why) {
-  case purpose::holder: served_ = true; break;
-  case purpose::login: judge_login(host, reply); break;
-  case purpose::keepalive: check(remote_->keepalive, "keep-alive"); break;
-  case purpose::logout: close(host, false); break;
-  case purpose::reset:
-    if (!check(remote_->reset, "reset"))
-      break;
-    needs_reset_ = false;
-    if (state_ == connected)
-      enter(host, logged_in);
   }
-}
-
-void session::judge_login(context& host, const std::string& reply) {
-  const host_step& step = remote_->login[login_step_];
-  const bool denied = found(step.denied, reply);
-  const bool retry = found(step.retry, reply);
-  if (!denied && !retry && satisfies(step, reply)) {
-    ++login_step_;
-    return finish_login(host);
-  }
-  strange_logins_ = retry ? 0 : strange_logins_ + 1;
-  std::string reason = fmt::format("the host answered the login with {}", shown(reply));
-  if (denied || strange_logins_ >= most_strange_logins) {
-    hang_up(host);
-    enter(host, login_failed, std::move(reason));
-  } else {
-    fail(host, std::move(reason));
-  }
-}
-
-void session::finish_login(context& host) {
-  if (login_step_ < remote_->login.size())
-    return;
-  strange_logins_ = 0;
-  needs_reset_ = remote_->reset.has_value();
-  if (!needs_reset_)
-    enter(host, logged_in);
-}
-
-std::optional<session::ending> session::on_time(context& host) {
-  if (link_ == link::none || host.now().steady < deadline_)
+  if (!exchange_ || (exchange_->step != nullptr && !exchange_->step->send))
+    return fail(host, fmt::format("{}: {}", stray, shown(said.text)));
+  if (found_in(remote_->interim, said.text)) {
+    quiet_at_ = never;
+    exchange_->has_reply = false;
     return std::nullopt;
-  if (exchange_)
+  }
+  std::string& text = exchange_->record.text;
+  text = text.empty() ? std::move(said.text) : fmt::format("{}\n{}", text, said.text);
+  exchange_->has_reply = true;
+  if (text.size() > limits::host_reply_bytes)
+    return fail(host, fmt::format("the host's reply is longer than {}", format_bytes(limits::host_reply_bytes)));
+  quiet_at_ = host.now().steady + remote_->settle;
+  return remote_->settle == 0ms ? ending{conclude(host)} : std::nullopt;
+}
+
+session::ending session::on_time(context& host) {
+  const instant now = host.now().steady;
+  if (now >= quiet_at_ && !driver_->is_in_reply()) {
+    if (exchange_)
+      return conclude(host);
+    begin_sign_in(host, "logging in");
+  }
+  if (link_ == link::none || now < deadline_)
+    return std::nullopt;
+  // A host that is still talking has not finished its reply.
+  if (exchange_ && exchange_->has_reply && !driver_->is_in_reply() && now < deadline_ + remote_->settle)
+    return std::nullopt;
+  if (exchange_) {
+    exchange_->has_reply = false;
     return cut_short(host, fmt::format("the host did not answer in {}", format_duration(exchange_->timeout)));
-  return fail(host, fmt::format("cannot connect to {}: no answer in {}", remote_->address.text(),
-                                format_duration(remote_->timeout)));
+  }
+  return cut_short(host,
+                   fmt::format("{} {} in {}", link_ == link::greeting ? "no greeting came from" : "cannot connect to",
+                               remote_->link.address.text(), format_duration(remote_->timeout)));
 }
 
 instant session::next_time(instant now) const {
-  const instant next = is_ready() && remote_->keepalive ? last_reply_ + remote_->keepalive_every : deadline_;
-  return next > now ? next : never;
-}
-
-std::string session::shown(std::string_view reply) const {
-  std::string text{trim(reply)};
-  // Hosts echo in upper case.
-  if (!terminal_->password.empty())
-    RE2::GlobalReplace(&text, RE2{"(?i)" + RE2::QuoteMeta(terminal_->password)}, "***");
-  return in_quotes(text);
+  instant next = never;
+  const instant keepalive = is_ready() && remote_->keepalive ? last_reply_ + remote_->keepalive_every : never;
+  const instant last_chance = exchange_ ? deadline_ + remote_->settle : never;
+  for (const instant each : {deadline_, last_chance, quiet_at_, keepalive, quiet_until()})
+    next = each > now ? std::min(next, each) : next;
+  return next;
 }
 
 } // namespace troupe

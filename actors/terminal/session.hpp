@@ -1,7 +1,8 @@
 #pragma once
 
 #include "actors/entity.hpp"
-#include "actors/terminal/drivers/line.hpp"
+#include "actors/terminal/drivers/driver.hpp"
+#include "actors/terminal/exchange_record.hpp"
 
 namespace troupe {
 
@@ -13,27 +14,29 @@ std::string_view name_of(terminal_state state);
 /// it has a command of its own to send, and leaves it to its owner to find the quota.
 class session {
 public:
-  /// How an exchange ended.
-  struct ending {
-    bool was_own;
-    std::optional<std::string> reply;
-    std::string failure = {}; ///< Set when there is no reply. The link is then gone.
-  };
+  using ending = std::optional<exchange_record>;
 
   terminal_state state() const { return state_; }
   const std::string& reason() const { return reason_; }
   moment since() const { return since_; }
-  /// Changes whenever the work area is lost with its link.
+  /// Changes whenever the work area is lost.
   std::uint64_t link_number() const { return link_number_; }
   bool is_linked() const { return link_ != link::none; }
   bool is_leaving() const { return leaving_; }
-  /// Of the definition that it was last opened with.
+  /// The definitions that it was last opened with.
   std::uint64_t revision() const { return terminal_->revision; }
+  const host_definition& remote() const { return *remote_; }
   bool in_exchange() const { return exchange_.has_value(); }
-  /// Whether a holder's command could leave now.
   bool is_ready() const { return state_ == terminal_state::logged_in && !exchange_ && !leaving_; }
-  bool is_clean() const { return !needs_reset_; }
+  bool is_clean() const { return !needs_reset_ && !needs_new_link_; }
+  /// No command may leave before this.
+  instant quiet_until() const { return std::max(last_reply_ + (remote_ ? remote_->gap : 0ms), paused_until_); }
+  /// Since the host said that the terminal is over its quota.
+  bool is_paused(instant now) const { return now < paused_until_; }
   bool logs_in_as(const terminal_definition& terminal, const host_definition& host) const;
+
+  /// Whether the host has denied a login since the last call.
+  bool take_denial() { return std::exchange(is_denied_, false); }
 
   /// Starts to log in, and keeps trying. Requires that there is no link.
   void open(context& host, std::shared_ptr<const terminal_definition> terminal,
@@ -42,36 +45,52 @@ public:
   void close(context& host, bool politely);
   /// Stays off the host, in `login_failed` or `logged_out`. Requires that there is no link.
   void rest(context& host, terminal_state state, std::string reason);
+  /// Call while nobody holds the terminal. Ends a link on which a holder may have signed in or out.
+  void drop_if_spoiled(context& host);
   /// Connects, if an attempt is due and there is quota for a login.
   void dial_if_due(context& host, bool has_quota);
 
-  /// Whether a command of its own is due, supposing that nobody holds the terminal.
-  bool has_chore(instant now) const;
+  /// The step of its own that is due, supposing that nobody holds the terminal. Null if there is none.
+  const host_step* chore(instant now) const { return next_chore(now).second; }
   void send_chore(context& host);
-  void send(context& host, std::string_view command, std::optional<duration> timeout);
+  void send(context& host, std::string_view command, std::int64_t cost, std::optional<duration> timeout);
 
-  std::optional<ending> on_link(context& host, const link_event& event);
-  std::optional<ending> on_time(context& host);
+  ending on_link(context& host, const link_event& event);
+  ending on_time(context& host);
   /// When it next has something to do, if that is after `now`.
   instant next_time(instant now) const;
 
 private:
-  enum class link : std::uint8_t { none, dialing, open };
-  enum class purpose : std::uint8_t { holder, login, reset, keepalive, logout };
+  enum class link : std::uint8_t { none, dialing, handshake, greeting, open };
+  enum class purpose : std::uint8_t { holder, handshake, login, reset, keepalive, logout };
 
   struct exchange {
     purpose why;
+    const host_step* step; ///< Null for a holder's.
     duration timeout;
+    exchange_record record;
+    bool has_reply = false; ///< More may follow within the host's `settle`.
   };
 
-  void enter(context& host, terminal_state state, std::string reason = {});
-  void start_exchange(context& host, purpose why, std::string_view command, duration timeout);
+  // The link, in session.cpp.
+  void enter(context& host, terminal_state state, std::string reason);
+  std::pair<purpose, const host_step*> next_chore(instant now) const;
+  void start_exchange(context& host, exchange begun, std::string_view bytes);
   void hang_up(context& host);
-  std::optional<ending> fail(context& host, std::string reason);
-  std::optional<ending> cut_short(context& host, std::string reason);
-  std::optional<ending> take_data(context& host, std::string_view bytes);
-  void judge(context& host, purpose why, const std::string& reply);
-  void judge_login(context& host, const std::string& reply);
+  ending fail(context& host, std::string reason);
+  ending cut_short(context& host, std::string reason);
+  ending take_data(context& host, std::string_view bytes);
+  ending take(context& host, utterance said);
+  void await_greeting(context& host);
+  void take_greeting(context& host, std::string_view text);
+
+  // What replies mean, in session_replies.cpp.
+  exchange_record conclude(context& host);
+  exchange_record::outcome classify(std::string_view reply) const;
+  void judge_reset(context& host, const exchange_record& ended);
+  void judge_login(context& host, const host_step& step, bool is_accepted, const std::string& reply);
+  void begin_sign_in(context& host, std::string reason);
+  void follow_login(context& host);
   void finish_login(context& host);
   std::string shown(std::string_view reply) const;
 
@@ -79,20 +98,28 @@ private:
   std::shared_ptr<const host_definition> remote_;
   terminal_state state_ = terminal_state::logged_out;
   std::string reason_;
+  std::string failure_; ///< The last since it was logged in.
   moment since_ = dawn;
 
   link link_ = link::none;
   std::uint64_t link_number_ = 0;
-  line_driver driver_;
+  std::unique_ptr<driver> driver_;
+  std::string local_address_;
   std::optional<exchange> exchange_;
-  instant deadline_ = never; ///< Of the exchange, of dialing, or of the wait before dialing.
+  instant deadline_ = never; ///< Of the exchange, of dialing or the greeting, or of the wait before dialing.
+  instant quiet_at_ = never; ///< When silence will end the reply or the greeting.
   instant last_reply_;
+  instant paused_until_ = instant::min();
   std::size_t login_step_ = 0;
+  std::int64_t reset_rounds_ = 0;
   bool needs_reset_ = false;
+  bool needs_new_link_ = false; ///< A holder may have changed who is signed in.
+  bool needs_turn_ = false;
+  bool is_denied_ = false;
   bool leaving_ = false;
   bool served_ = false; ///< A holder's command was answered on this link.
   int failures_ = 0;    ///< Links in a row that came to nothing.
-  int strange_logins_ = 0;
+  std::int64_t strange_logins_ = 0;
 };
 
 } // namespace troupe

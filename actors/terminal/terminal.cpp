@@ -6,8 +6,8 @@ namespace {
 using item_type = terminal_record::item_type;
 
 /// How long a command may wait for a sliding quota before its caller is told `busy`.
-duration patience_of(const conversation::errand& waiting) {
-  return waiting.timeout ? std::max<duration>(*waiting.timeout, 5s) : longest_quota_wait;
+duration patience_of(const errand& waiting) {
+  return waiting.timeout() ? std::max<duration>(*waiting.timeout(), 5s) : longest_quota_wait;
 }
 
 } // namespace
@@ -25,70 +25,84 @@ void terminal::attend(context& host) {
   finish_exchange(host, session_.on_time(host));
   const clocks now = host.now();
   end_stale_conversation(now.steady);
-  headroom room = ledger_.limits().room(now);
   instant next = never;
-  wants_to_send_ = false;
+  wanted_cost_.reset();
   if (conversation_) {
-    next = send_next(host, room);
+    next = send_for_holder(host);
     end_stale_conversation(now.steady);
   }
   if (!conversation_) {
-    steer_session(host, room);
-    next = send_next(host, room);
+    steer_session(host);
+    send_chore(host);
   }
   store_what_is_due(host);
-  room = ledger_.limits().room(now);
+  const headroom room = ledger_.limits().room(now);
   tell_pool(host, room);
-  next = std::min({next, session_.next_time(now.steady), conversation_ ? conversation_->expiry() : never,
-                   store_retry_ > now.steady ? store_retry_ : never, leave_by_ > now.steady ? leave_by_ : never});
+
+  for (const instant each :
+       {session_.next_time(now.steady), store_retry_, leave_by_, conversation_ ? conversation_->expiry() : never,
+        conversation_ ? conversation_->granted().ends : never})
+    next = each > now.steady ? std::min(next, each) : next;
   // While an exchange is open nothing can use more headroom, and its end brings us here again.
   host.wake_at(session_.in_exchange() || !resident() ? next : std::min(next, room.grows));
 }
 
 void terminal::follow_catalog(context& host) {
   const definitions& defs = host.defs();
+  if (started_ && std::exchange(catalog_version_, defs.version) == defs.version)
+    return;
+  catalog_version_ = defs.version;
   const auto found = defs.terminals.find(host.key());
   const auto current = found == defs.terminals.end() ? nullptr : found->second;
-  if (current)
+  if (current) {
     remote_ = named_in(defs.hosts, "host", current->host);
+    sharing_ = defs.pool_of(current->agent_id);
+    last_definition_ = current;
+  }
   if (!std::exchange(started_, true)) {
     claims_ = host.random();
     if (!record_.ledger.empty())
-      ledger_.limits().restore(value{record_.ledger}, defs.zone, host.now(), remote_ ? remote_->timeout : 5s);
+      ledger_.limits().restore(value{record_.ledger}, defs.zone, host.now(), remote_ ? remote_->timeout : 5s,
+                               remote_ ? remote_->highest_cost() : 1);
   }
   if (current && current != definition_) {
-    ledger_.limits().configure(*current, defs.zone, host.now());
+    ledger_.limits().configure(current->limits, current->created, defs.zone, host.now());
     ledger_.void_credit();
     reported_ = {};
   }
   definition_ = current;
 }
 
-void terminal::finish_exchange(context& host, const std::optional<session::ending>& ended) {
-  if (!ended)
-    return;
-  const clocks now = host.now();
-  ledger_.limits().settle(now, ended->reply ? 0ms : remote_->timeout);
-  if (session_.state() == terminal_state::login_failed) {
+void terminal::finish_exchange(context& host, const session::ending& ended) {
+  if (session_.take_denial()) {
     record_.denied_revision = session_.revision();
     record_.denial_reason = session_.reason();
     denial_unstored_ = true;
   }
-  if (ended->was_own || !conversation_)
+  if (!ended)
     return;
-  if (ended->reply)
-    conversation_->take_reply(*ended->reply, now.steady);
+  const clocks now = host.now();
+  const bool has_reply = ended->ended != exchange_record::outcome::unknown;
+  ledger_.limits().settle(now, has_reply ? 0ms : remote_->timeout);
+  audit_.note(host, *last_definition_, session_.remote(),
+              ended->is_own ? upkeep_service : conversation_->granted().service, *ended);
+  if (ended->is_own)
+    return;
+  if (has_reply)
+    conversation_->take_reply(session_.remote(), *ended, now.steady);
   else
-    conversation_->fail_all(ended->failure, now.steady);
+    conversation_->fail_all(ended->text, now.steady);
 }
 
 void terminal::end_stale_conversation(instant now) {
-  if (!conversation_)
+  if (!conversation_ || conversation_->in_flight())
     return;
-  if (conversation_->link_number() != session_.link_number())
+  if (conversation_->granted().link_number != session_.link_number())
     conversation_->fail_all(session_.reason(), now);
-  if (now >= leave_by_ && !conversation_->in_flight())
+  if (now >= leave_by_)
     conversation_->fail_all("the terminal had to leave its node", now);
+  if (now >= conversation_->granted().ends)
+    conversation_->fail_all("the lease has reached its pool's max_hold", now);
   if (conversation_->expiry() <= now)
     conversation_.reset();
 }
@@ -99,12 +113,15 @@ bool terminal::is_in_service() const {
   return definition_ && record_.logged_out_of != definition_->created && !is_denied();
 }
 
-void terminal::steer_session(context& host, const headroom& room) {
+void terminal::steer_session(context& host) {
   if (session_.is_linked() && (session_.is_leaving() || !is_wanted() || !session_.logs_in_as(*definition_, *remote_))) {
     // A polite logout is worth a short wait for quota, but not a long one.
-    session_.close(host, room.lasting > 0 && room.slides_open < host.now().steady + 2s && !store_failure_);
+    const headroom room = ledger_.limits().room(host.now(), 0, session_.remote().highest_cost());
+    session_.close(host, room.lasting >= session_.remote().highest_cost() && !store_failure_ &&
+                             std::max(room.slides_open, session_.quiet_until()) < host.now().steady + 2s);
     opened_for_.reset();
   }
+  session_.drop_if_spoiled(host);
   if (session_.is_linked())
     return;
   if (!is_wanted()) {
@@ -119,65 +136,77 @@ void terminal::steer_session(context& host, const headroom& room) {
   const intent wanted{definition_->revision, remote_->revision, record_.logins_asked};
   if (std::exchange(opened_for_, wanted) != wanted)
     session_.open(host, definition_, remote_);
-  session_.dial_if_due(host, room.now > 0);
+  session_.dial_if_due(host, ledger_.limits().room(host.now()).now > 0);
 }
 
 std::int64_t terminal::left_for_holders(const headroom& room) const {
-  const bool saves_one_for_reset = remote_ && remote_->reset && room.lasting != unlimited;
-  return std::max<std::int64_t>(room.lasting - (saves_one_for_reset ? 1 : 0), 0);
+  const bool saves_for_reset = remote_ && remote_->reset && room.lasting != unlimited;
+  return std::max<std::int64_t>(room.lasting - (saves_for_reset ? remote_->reset->cost * remote_->reset->rounds : 0),
+                                0);
 }
 
-instant terminal::send_next(context& host, const headroom& room) {
+void terminal::send_chore(context& host) {
   const clocks now = host.now();
-  conversation::errand* const waiting = conversation_ ? conversation_->next(now.steady) : nullptr;
-  if (conversation_ ? waiting == nullptr : !session_.has_chore(now.steady))
+  const host_step* const due = session_.chore(now.steady);
+  if (due == nullptr || ledger_.limits().room(now).now < due->cost)
+    return;
+  wanted_cost_ = due->cost;
+  if (now.steady < session_.quiet_until() || !ledger_.covers(now, due->cost))
+    return;
+  const std::int64_t cost = due->cost;
+  session_.send_chore(host);
+  if (session_.in_exchange())
+    ledger_.spend(now, cost);
+}
+
+instant terminal::send_for_holder(context& host) {
+  const clocks now = host.now();
+  const errand* const waiting = conversation_->next(now.steady);
+  if (waiting == nullptr)
     return never;
-  if (waiting == nullptr || !conversation_) {
-    wants_to_send_ = room.now > 0;
-    if (wants_to_send_ && ledger_.covers(now)) {
-      ledger_.spend(now);
-      session_.send_chore(host);
-    }
+  const std::string& command = waiting->next_command(session_.remote());
+  const std::int64_t cost = session_.remote().cost_of(command);
+  const headroom room = ledger_.limits().room(now, conversation_->granted().reserved_quota, cost);
+  const instant gives_up = waiting->waiting_since + patience_of(*waiting) + session_.remote().gap;
+  const bool has_room = room.now >= cost && now.steady >= session_.quiet_until();
+  const auto give_up = [&](error reason) {
+    conversation_->fail_first(std::move(reason), now.steady);
+    return never;
+  };
+  if (left_for_holders(room) < cost)
+    return give_up({error_code::quota_exhausted,
+                    fmt::format("the terminal's quota is spent until {}", host.defs().zone.format(room.lasting_until)),
+                    pack_map("returns_at", room.lasting_until)});
+  wanted_cost_ = cost;
+  if (has_room && ledger_.covers(now, cost)) {
+    ledger_.spend(now, cost);
+    conversation_->note_sent();
+    session_.send(host, command, cost, waiting->timeout());
     return never;
   }
-  const instant gives_up = waiting->waiting_since + patience_of(*waiting);
-  if (left_for_holders(room) == 0) {
-    conversation_->fail_first(
-        {error_code::quota_exhausted,
-         fmt::format("the terminal's quota is spent until {}", host.defs().zone.format(room.lasting_until)),
-         pack_map("returns_at", room.lasting_until)},
-        now.steady);
-  } else if (room.now > 0 && ledger_.covers(now)) {
-    wants_to_send_ = true;
-    ledger_.spend(now);
-    session_.send(host, conversation_->take_command(), waiting->timeout);
-  } else if (room.now > 0 && store_failure_) {
-    wants_to_send_ = true;
-    conversation_->fail_first({error_code::unavailable, "quota cannot be stored: " + store_failure_->message},
-                              now.steady);
-  } else if (std::max(room.slides_open, now.steady) >= gives_up) {
-    conversation_->fail_first({error_code::busy, "the terminal's quota has no room for longer than a command may wait"},
-                              now.steady);
-  } else {
-    wants_to_send_ = true;
-    return gives_up;
-  }
-  return never;
+  if (has_room && store_failure_)
+    return give_up({error_code::unavailable, "quota cannot be stored: " + store_failure_->message});
+  if (std::max({room.slides_open, session_.quiet_until(), now.steady}) >= gives_up)
+    return give_up({error_code::busy, "the terminal's quota has no room for longer than a command may wait"});
+  return gives_up;
 }
 
 void terminal::store_what_is_due(context& host) {
   const clocks now = host.now();
   if (storing_ != storing::nothing || now.steady < store_retry_)
     return;
+  // The first credit is stored while the terminal still waits to connect.
+  if (ledger_.is_stale() && session_.state() == terminal_state::connecting)
+    wanted_cost_ = 1;
   packer item;
-  const bool needs_credit = wants_to_send_ && ledger_.wants_credit(now);
+  const bool needs_credit = wanted_cost_ && ledger_.wants_credit(now, *wanted_cost_);
   const bool has_finished = !is_wanted() && !session_.is_linked() && ledger_.has_open_credit();
   if (std::exchange(denial_unstored_, false) && record_.denied_revision) {
     storing_ = storing::denial;
     host.store(item.put_all(item_type::denial, *record_.denied_revision, record_.denial_reason).bytes());
   } else if (needs_credit || has_finished || ledger_.is_stale()) {
     storing_ = storing::ledger;
-    ledger_.prepare(item.put(item_type::ledger), now, needs_credit);
+    ledger_.prepare(item.put(item_type::ledger), now, needs_credit ? wanted_cost_ : std::nullopt);
     host.store(item.bytes());
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/terminal/audit.hpp"
 #include "actors/terminal/conversation.hpp"
 #include "actors/terminal/ledger.hpp"
 #include "actors/terminal/messages.hpp"
@@ -38,29 +39,37 @@ private:
   enum class storing : std::uint8_t { nothing, ledger, denial };
 
   void follow_catalog(context& host);
-  void finish_exchange(context& host, const std::optional<session::ending>& ended);
+  void finish_exchange(context& host, const session::ending& ended);
   void end_stale_conversation(instant now);
-  void steer_session(context& host, const headroom& room);
+  void steer_session(context& host);
+  void send_chore(context& host);
   /// Returns when a waiting command will be given up on.
-  instant send_next(context& host, const headroom& room);
+  instant send_for_holder(context& host);
   void store_what_is_due(context& host);
   void tell_pool(context& host, const headroom& room);
 
   bool is_in_service() const;
   bool is_wanted() const { return is_in_service() && leave_by_ == never; }
   bool is_denied() const;
-  bool is_free(const headroom& room) const;
+  bool is_idle(instant now) const;
   std::int64_t left_for_holders(const headroom& room) const;
-  void lend(context& host, terminal_verb verb, const field& request, reply& done);
-  void use_lease(context& host, terminal_verb verb, const field& request, reply& done);
+  capacity capacity_in(const headroom& room, const capacity& reported, instant now) const;
+  /// Answers `done` if it cannot.
+  bool can_send(context& host, const order& asked, std::string_view service, reply& done) const;
+  void lend(context& host, value message, reply& done);
+  void use_lease(context& host, value message, reply& done);
 
   terminal_record record_;
   ledger ledger_;
   session session_;
+  audit audit_;
   std::optional<conversation> conversation_;
 
   std::shared_ptr<const terminal_definition> definition_; ///< Null while it is not in the catalog.
   std::shared_ptr<const host_definition> remote_;
+  std::shared_ptr<const terminal_definition> last_definition_; ///< For what it still sends once removed.
+  pool_settings sharing_;
+  std::uint64_t catalog_version_ = 0;
   std::optional<intent> opened_for_;
   terminal_report reported_;
   std::uint64_t claims_ = 0;
@@ -68,7 +77,7 @@ private:
   std::optional<error> store_failure_;
   instant store_retry_ = instant::min();
   bool denial_unstored_ = false;
-  bool wants_to_send_ = false;
+  std::optional<std::int64_t> wanted_cost_; ///< Of a command that needs only credit, or has just left.
   bool started_ = false;
   instant leave_by_ = never;
 };

@@ -1,7 +1,7 @@
 #include "runtime/cli/child_process.hpp"
-#include "runtime/cli/line_server.hpp"
 #include "runtime/cli/shell.hpp"
 #include "runtime/cli/signals.hpp"
+#include "runtime/cli/simulated_host.hpp"
 #include "runtime/cli/wiring.hpp"
 
 #include <absl/strings/str_replace.h>
@@ -173,7 +173,7 @@ exit_status run_suggestions(shell& commands) {
 
 exit_status run_demo() {
   hold_stop_signals();
-  const line_server host{{"127.0.0.1", 0}, simulate_host("sesame", 20)};
+  const host_server host{{"127.0.0.1", 0}, simulate_host("sesame", 20)};
   demo_cluster cluster{host.address()};
   wait_until("the demo's nodes to start", [&] { return has_settled(cluster); });
   shoppers crowd;

@@ -70,6 +70,13 @@ private:
 
     CLI::App& host = add("host", "Run a simulated reservation host", [this] { return run_host(host_); });
     host.add_option("--listen", host_.address, "Where, as HOST:PORT")->capture_default_str();
+    host.add_option("--driver", host_.driver, "Its protocol")
+        ->check(CLI::IsMember({"line", "eterm"}))
+        ->capture_default_str();
+    host.add_option("--sign-in", host_.sign_in, "For eterm: the NUMBER/PASSWORD that an operator must sign in with");
+    host.add_option("--second-login", host_.second_login, "For eterm: what to do when an account is logged in already")
+        ->check(CLI::IsMember({"evict", "refuse"}))
+        ->capture_default_str();
     host.add_option("--password", host_.password, "Every terminal's password")->capture_default_str();
     host.add_option("--quota", host_.per_second, "Commands a second past which a terminal is disabled, or 0 for any")
         ->check(CLI::NonNegativeNumber)

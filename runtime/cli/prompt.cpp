@@ -32,7 +32,7 @@ char** complete(const char* start, int from, int /*to*/) {
 }
 
 bool may_hold_secret(std::string_view line) {
-  return std::ranges::any_of(std::array{"password", "token", "auth ", "terminal.add", "terminal.update"},
+  return std::ranges::any_of(std::array{"password", "token", "auth ", "terminal.add", "terminal.update", "SI:", "AN:"},
                              [&](const char* word) { return line.find(word) != std::string_view::npos; });
 }
 
@@ -52,14 +52,17 @@ void converse(shell& commands) {
   read_history(history.c_str());
   while (!commands.has_quit() && !told_to_quit()) {
     take_interrupt();
-    const std::unique_ptr<char, void (*)(void*)> line{readline("troupe> "), std::free};
+    const std::unique_ptr<char, void (*)(void*)> line{readline(commands.prompt().c_str()), std::free};
     if (!line) {
       fmt::print("\n");
       if (take_interrupt())
         continue;
-      break;
+      if (!commands.is_attached())
+        break;
+      commands.detach();
+      continue;
     }
-    if (*line != '\0' && !may_hold_secret(line.get())) {
+    if (*line != '\0' && !commands.is_attached() && !may_hold_secret(line.get())) {
       add_history(line.get());
       write_history(history.c_str());
     }

@@ -3,7 +3,6 @@
 #include "schemas/hash.hpp"
 #include "schemas/text.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -35,7 +34,7 @@ bool reservation_host::exceeds_quota(terminal& sender, instant now) const {
 
 std::string reservation_host::respond(link& from, std::string_view line, instant now) {
   line = trim(line);
-  const std::string upper = absl::AsciiStrToUpper({line.data(), line.size()});
+  const std::string upper = upper_case(line);
   static const RE2 sign_in{R"((?i)SI +(\S+) +(.*))"};
   if (std::string name, password; RE2::FullMatch(line, sign_in, &name, &password)) {
     if (password != password_ || terminals_.size() >= most_records)

@@ -51,14 +51,23 @@ const std::vector<shell::builtin>& shell::builtins() {
       {"inspect", "KIND KEY", "Shows one actor: a profile, a terminal or a pool.", 2, 2, &shell::inspect},
       {"watch", "KIND KEY [SECONDS]", "Shows each change of an actor, until Ctrl-C.", 2, 3, &shell::watch},
       {"kill", "KIND KEY", "Ends an actor as a fault would, and shows it restarted.", 2, 2, &shell::kill},
+      {"attach", "TERMINAL", "Borrows a terminal. Each line then goes to its host, until `detach`.", 1, 1,
+       &shell::attach},
+      {"follow", "TERMINAL [SECONDS]", "Shows a terminal's traffic, until Ctrl-C.", 1, 2, &shell::follow},
       {"help", "[COMMAND]", "Lists the commands, or explains one.", 0, 1, &shell::help},
       {"quit", "", "Leaves, as do `exit` and Ctrl-D.", 0, 0, &shell::quit}};
   return table;
 }
 
 shell::shell(connection_options connection) : connection_{std::move(connection)} {
-  const std::string status = call("cluster.status");
-  zone_ = calendar::named(value{status}["timezone"].text()).value_or(calendar{});
+  try {
+    const std::string status = call("cluster.status");
+    zone_ = calendar::named(value{status}["timezone"].text()).value_or(calendar{});
+  } catch (const refusal& problem) {
+    // A service that may not see the cluster's time zone is shown UTC.
+    if (problem.reason().code != error_code::denied || connection_.token.empty())
+      throw;
+  }
 }
 
 rpc_client shell::reconnect() {
@@ -83,16 +92,16 @@ std::string shell::call(std::string_view method, std::string_view fields) {
 }
 
 void shell::print(value result) const {
-  fmt::print("{}", render(result, zone_));
+  fmt::print("{}", result["csv"].is_string() ? std::string{result["csv"].text()} : render(result, zone_));
   std::fflush(stdout);
 }
 
 bool shell::execute(std::string_view line) {
   line = trim(line);
-  if (line.empty() || line.starts_with('#'))
+  if (line.empty() || (line.starts_with('#') && !attached_))
     return true;
   try {
-    dispatch(split_words(line));
+    attached_ ? send_to_host(line) : dispatch(split_words(line));
     return true;
   } catch (const refusal& problem) {
     const error& reason = problem.reason();
@@ -187,19 +196,25 @@ void shell::inspect(words arguments) {
   print(value{result});
 }
 
-void shell::watch(words arguments) {
-  const instant end = arguments.size() > 2 ? read_steady_clock() + 1s * read_count(arguments[2]) : never;
-  std::map<std::string, std::string> last;
+void shell::repeat(words seconds, const std::function<void()>& look) {
+  const instant end = seconds.empty() ? never : read_steady_clock() + 1s * read_count(seconds[0]);
   for (; !take_interrupt() && !told_to_quit() && read_steady_clock() < end; poll(nullptr, 0, 200)) {
+    look();
+    std::fflush(stdout);
+  }
+  fmt::print("\n");
+}
+
+void shell::watch(words arguments) {
+  std::map<std::string, std::string> last;
+  repeat(arguments.subspan(2), [&] {
     const std::string result = call("actor.inspect", name_actor(arguments));
     std::vector<std::vector<std::string>> changed;
     for (auto& row : flatten(value{result}, zone_))
       if (std::exchange(last[row[0]], row[1]) != row[1])
         changed.push_back({zone_.format(std::chrono::floor<std::chrono::seconds>(read_clocks().wall)), row[0], row[1]});
     fmt::print("{}", align(changed));
-    std::fflush(stdout);
-  }
-  fmt::print("\n");
+  });
 }
 
 void shell::kill(words arguments) {
@@ -221,6 +236,8 @@ std::vector<std::string> shell::keys_of(std::string_view kind, std::string_view 
 
 std::vector<std::string> shell::complete(std::string_view before, std::string_view start) {
   std::vector<std::string> found;
+  if (attached_)
+    return found;
   try {
     const std::vector<std::string> line = split_words(before);
     const auto own = std::find_if(builtins().begin(), builtins().end(),
@@ -238,6 +255,8 @@ std::vector<std::string> shell::complete(std::string_view before, std::string_vi
         found.emplace_back(each.name);
     } else if (own->usage.find("KIND") != std::string_view::npos && line.size() == 2) {
       found = keys_of(line[1], start);
+    } else if (own->usage.starts_with("TERMINAL") && line.size() == 1) {
+      found = keys_of("terminal", start);
     }
   } catch (const refusal&) {
     return {};

@@ -14,6 +14,9 @@ class shell {
 public:
   /// Throws a refusal if the node cannot be reached.
   explicit shell(connection_options connection);
+  shell(const shell&) = delete;
+  shell& operator=(const shell&) = delete;
+  ~shell() { detach(); }
 
   /// A command of the program that runs the shell. It takes one word, and may throw a refusal.
   struct extra {
@@ -28,6 +31,11 @@ public:
 
   /// Returns whether the line succeeded.
   bool execute(std::string_view line);
+  std::string prompt() const;
+  /// While it is, lines go to a host.
+  bool is_attached() const { return attached_.has_value(); }
+  /// Gives the terminal back, if it has one.
+  void detach() noexcept;
   bool has_quit() const { return has_quit_; }
   /// What could follow `before` on a line, and starts with `start`.
   std::vector<std::string> complete(std::string_view before, std::string_view start);
@@ -59,6 +67,11 @@ private:
   void top(words arguments);
   void inspect(words arguments);
   void watch(words arguments);
+  /// Calls `look` a few times a second, for the seconds given or else until Ctrl-C.
+  static void repeat(words seconds, const std::function<void()>& look);
+  void attach(words arguments);
+  void send_to_host(std::string_view line);
+  void follow(words arguments);
   void kill(words arguments);
   void quit(words /*arguments*/) { has_quit_ = true; }
   std::vector<std::string> keys_of(std::string_view kind, std::string_view start);
@@ -69,6 +82,7 @@ private:
   std::vector<std::string> fallbacks_;
   calendar zone_;
   std::string lease_;
+  std::optional<std::pair<std::string, std::string>> attached_; ///< The terminal, and its lease.
   bool has_quit_ = false;
 };
 

@@ -19,6 +19,9 @@ struct host_options {
   std::string address = "127.0.0.1:7350";
   std::string password = "sesame";
   int per_second = 20;
+  std::string driver = "line";
+  std::string sign_in = {};
+  std::string second_login = "evict";
 };
 
 struct node_options {

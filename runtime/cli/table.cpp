@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <absl/strings/str_split.h>
 #include <algorithm>
 
 namespace troupe {
@@ -30,7 +31,7 @@ bool is_table(value content) { return content.size() > 0 && content.is_list() &&
 
 std::string cell(std::string_view key, value content, const calendar& zone) {
   if (content.is_integer()) {
-    if (is_among(key, {"time", "since", "oldest", "newest", "last_snapshot", "returns_at"}))
+    if (is_among(key, {"time", "since", "oldest", "newest", "last_snapshot", "returns_at", "ends_at"}))
       return zone.format(moment_of(content));
     if (is_among(key, {"memory", "memory_budget", "journal_tail", "disk"}))
       return format_bytes(content.natural());
@@ -44,9 +45,17 @@ std::string cell(std::string_view key, value content, const calendar& zone) {
                                    printable(limit["per"].text())));
     return limits.empty() ? "none" : fmt::format("{}", fmt::join(limits, ", "));
   }
-  if (content.is_nil() || (content.is_string() && content.text().empty()))
+  if (content.is_nil() || (content.is_string() && content.text().empty()) || (key == "tags" && content.size() == 0))
     return "-";
   return printable(content.is_string() ? std::string{content.text()} : to_json(content));
+}
+
+void add_replies(value replies, rows& out) {
+  for (const value reply : replies.each()) {
+    const char* label = "reply";
+    for (std::string& line : printable_lines(reply.text()))
+      out.push_back({std::exchange(label, ""), std::move(line)});
+  }
 }
 
 void add_members(value map, const std::string& prefix, bool users_names, const calendar& zone, rows& out) {
@@ -54,9 +63,8 @@ void add_members(value map, const std::string& prefix, bool users_names, const c
     const std::string name = prefix + printable(key.text());
     if (content.is_map() && content.size() > 0)
       add_members(content, name + '.', holds_users_names(key.text()), zone, out);
-    else if (key.text() == "replies" && !users_names)
-      for (const value reply : content.items())
-        out.push_back({"reply", cell("", reply, zone)});
+    else if ((key.text() == "replies" || key.text() == "reply") && !users_names)
+      add_replies(content, out);
     else if (!is_table(content) || key.text() == "limits")
       out.push_back({name, cell(users_names ? "" : key.text(), content, zone)});
   }
@@ -75,6 +83,13 @@ std::string render_table(value list, const calendar& zone) {
 }
 
 } // namespace
+
+std::vector<std::string> printable_lines(std::string_view screen) {
+  std::vector<std::string> lines;
+  for (const auto line : absl::StrSplit(absl::string_view{screen.data(), screen.size()}, '\n'))
+    lines.push_back(printable({line.data(), line.size()}));
+  return lines;
+}
 
 std::string align(const rows& table) {
   std::vector<std::size_t> widths;

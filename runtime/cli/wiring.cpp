@@ -7,6 +7,7 @@
 #include "actors/terminal/kind.hpp"
 #include "schemas/yaml.hpp"
 
+#include "actors/pool/receipt.hpp"
 #include <thread>
 
 namespace troupe {
@@ -42,11 +43,13 @@ rpc_client dial(const endpoint& node) {
 
 } // namespace
 
-std::vector<kind> all_kinds() { return {profile_kind(), terminal_kind(), pool_kind()}; }
+std::vector<kind> all_kinds() {
+  return {profile_kind(), terminal_kind(), pool_kind(), receipt_kind(), allowance_kind()};
+}
 
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file) {
   return read_argument(as_file.string(), [&] {
-    return cluster_file::read(read_yaml(text, variable), as_file.parent_path(), load_table);
+    return cluster_file::read(read_yaml(text, variable), as_file.parent_path(), {load_table, load_sheet});
   });
 }
 

@@ -29,8 +29,7 @@ public:
       : node_{node}, around_{shards.around()}, working_{shards.supervisors().size()},
         kind_{request["kind"] ? std::optional{read_kind(around_, request["kind"])} : std::nullopt},
         match_{request["match"] ? request["match"].id() : ""}, limit_{limit_of(request)},
-        with_sleepers_{request["asleep"] && request["asleep"].boolean()},
-        busiest_first_{request["busiest"] && request["busiest"].boolean()} {}
+        with_sleepers_{request["asleep"].is_set()}, busiest_first_{request["busiest"].is_set()} {}
 
   void add_shard(roster& actors, shard_id shard) {
     if (!actors.serves(shard))
@@ -192,7 +191,11 @@ std::string merge_listings(const std::map<std::string, std::string>& listings, v
 
 command_handlers actor_commands(running_member& member) {
   const auto at_owner = [&member](std::string_view method) -> command_handler {
-    return [&member, method](front&, const field& request, reply& done) {
+    return [&member, method](front&, const command_request& request, reply& done) {
+      request.from.check_may_read(request["key"].id());
+      if (!request.from.mask.empty())
+        refuse(error_code::denied, "an actor's state cannot be masked, and service {} has a mask",
+               in_quotes(request.from.name));
       const node_id owner = (*member.view()->state)[shard_of(request["key"].id())].owner();
       member.requests().call(owner, pack_list(method, request.content()), std::move(done));
     };

@@ -19,6 +19,8 @@ void define_entry(definitions& all, const entry_name& name, const catalog_entry&
   } catch (const refusal& problem) {
     refuse("{}: {}", name.text(), problem.what());
   }
+  if (name.part == section::services && !all.services.contains(name.name))
+    refuse("{}: has another name", name.text());
   if (name.part == section::terminals && !all.terminals.contains(name.name))
     refuse("{}: has another terminal_no", name.text());
 }
@@ -57,6 +59,9 @@ definitions catalog::with(const changes& made) const {
     else
       entries.erase(name);
   definitions next;
+  // The settings for all agents are the base of those for one.
+  if (const auto base = entries.find({section::pools, "*"}); base != entries.end())
+    define_entry(next, base->first, base->second);
   for (const auto& [name, entry] : entries)
     if (name.part == section::tables && !made.contains(name))
       next.tables[name.name] = defs_->tables.at(name.name);

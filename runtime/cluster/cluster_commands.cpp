@@ -28,7 +28,7 @@ std::string locate(const cluster_state& state, const field& request) {
 }
 
 std::string list_shards(const cluster_state& state, const field& request) {
-  const bool only_moving = request["moving"] && request["moving"].boolean();
+  const bool only_moving = request["moving"].is_set();
   collector rows;
   for (std::size_t index = 0; index < shard_count; ++index)
     if (const shard_record& record = state.shards[index]; !only_moving || !state.is_at_rest(shard_at(index)))
@@ -81,7 +81,7 @@ void apply_file(running_member& member, const field& request, reply& done) {
     file[{part, part > section::keep ? parts[1].id() : ""}] = {
         std::make_shared<const std::string>(parts[2].content().packed())};
   }
-  const auto is_set = [&](std::string_view key) { return request[key] && request[key].boolean(); };
+  const auto is_set = [&](std::string_view key) { return request[key].is_set(); };
   const auto listed = std::make_shared<collector>();
   const auto plan = [file, listed, dry_run = is_set("dry_run"),
                      may_delete = is_set("delete")](const cluster_view& current) {
@@ -162,13 +162,13 @@ command_handlers cluster_commands(running_member& member, const cluster_file& se
       {"cluster.apply", [&member](front&, const field& request, reply& done) { apply_file(member, request, done); }},
       {"cluster.drain",
        [&member](front&, const field& request, reply& done) {
-         const auto plan = [name = request["node"].id(), undo = request["undo"] && request["undo"].boolean()](
-                               const cluster_view& current) { return plan_drain(*current.state, name, !undo); };
+         const auto plan = [name = request["node"].id(), undo = request["undo"].is_set()](const cluster_view& current) {
+           return plan_drain(*current.state, name, !undo);
+         };
          change_and_answer(member, plan, std::move(done));
        }},
       {"cluster.remove", [&member](front&, const field& request, reply& done) {
-         const auto plan = [name = request["node"].id(),
-                            accepts_loss = request["accept_loss"] && request["accept_loss"].boolean()](
+         const auto plan = [name = request["node"].id(), accepts_loss = request["accept_loss"].is_set()](
                                const cluster_view& current) { return plan_removal(current, name, accepts_loss); };
          change_and_answer(member, plan, std::move(done));
        }}};

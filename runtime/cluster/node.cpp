@@ -3,6 +3,7 @@
 #include "runtime/cluster/actor_commands.hpp"
 #include "runtime/cluster/cluster_commands.hpp"
 #include "runtime/cluster/help.hpp"
+#include "runtime/net/random.hpp"
 #include "runtime/net/waiting.hpp"
 #include "schemas/operations.hpp"
 
@@ -22,21 +23,31 @@ bool needs_cluster(const command_spec& command) {
   return command.needs != permission::open && command.name != "cluster.status";
 }
 
-void run_handler(const command_handler& handler, front& node, const std::string& fields, reply& done) {
+void answer_refusal(reply& done, absl::FunctionRef<void()> work) {
   try {
-    handler(node, field{value{fields}}, done);
+    work();
   } catch (const refusal& problem) {
     done(problem.reason());
   }
+}
+
+std::shared_ptr<const definitions> services_in(const cluster_file& file) {
+  auto found = std::make_shared<definitions>();
+  for (const auto& [name, entry] : file.entries.value_or(catalog_entries{}))
+    if (name.part == section::timezone || name.part == section::services)
+      found->define(name, field{value{*entry.packed}}, entry);
+  return found;
 }
 
 } // namespace
 
 node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given)
     : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)},
-      server_{
-          [this](const command_spec& command, const field& request, reply& done) { dispatch(command, request, done); },
-          [this](std::function<void()> work) { network_.run_aside(std::move(work)); }},
+      file_services_{services_in(settings_)},
+      server_{[this](const command_spec& command, const field& request, credentials& caller, reply& done) {
+                dispatch(command, request, caller, done);
+              },
+              [this](std::function<void()> work) { network_.run_aside(std::move(work)); }},
       network_{std::max(std::thread::hardware_concurrency() / 4, 1U)},
       member_{settings_,
               self_,
@@ -68,6 +79,8 @@ node::~node() {
   stopping_ = true;
   wait_while(stop_patience, [&] { return server_.open_requests() > 0; });
   member_.shards().wind_down(stop_patience);
+  wait_while(1s, [&] { return !member_.pieces().is_empty(); });
+  member_.shards().save_all(stop_patience);
   member_.stop();
   network_.stop();
 }
@@ -78,7 +91,7 @@ void node::add_commands() {
   };
   command_handlers all{{"ping", at_once([](const field&) { return pack("pong"); })},
                        {"help", at_once(describe_commands)},
-                       {"auth", at_once([](const field&) { return pack_map("service", "anonymous"); })}};
+                       {"auth", nullptr}};
   all.merge(cluster_commands(member_, settings_, self_, problems_));
   all.merge(actor_commands(member_));
   for (const kind& each : kinds_)
@@ -89,16 +102,37 @@ void node::add_commands() {
   local_handlers_[figures_question] = [this](front&, const field&, reply& done) { report_figures(std::move(done)); };
 }
 
-void node::dispatch(const command_spec& command, const field& request, reply& done) {
+void node::dispatch(const command_spec& command, const field& request, credentials& caller, reply& done) {
   if (stopping_ && !continues_work(command))
     refuse(error_code::unavailable, "the node is stopping");
+  if (command.name == "auth")
+    return authenticate(request, caller, done);
   if (!is_joined_ && needs_cluster(command)) {
     const std::lock_guard lock{early_mutex_};
-    early_.push_back({&command, std::string{request.content().packed()}, std::move(done), now().steady + timing::hold});
+    early_.push_back(
+        {&command, std::string{request.content().packed()}, caller, std::move(done), now().steady + timing::hold});
     return;
   }
-  handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, request, done);
+  carry_out(command, request, caller, done);
 }
+
+void node::authenticate(const field& request, credentials& caller, reply& done) {
+  const bool is_joined = is_joined_;
+  try {
+    done(pack_map("service", caller.present(request["token"].text(), is_joined ? *defs() : *file_services_).name));
+  } catch (const refusal&) {
+    if (is_joined)
+      throw;
+    refuse(error_code::unavailable, "this node has not joined its cluster yet, and its own file lacks that token");
+  }
+}
+
+void node::carry_out(const command_spec& command, const field& request, credentials& caller, reply& done) {
+  const service_definition& from = caller.authorize(command, is_joined_ ? *defs() : *file_services_);
+  handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, {request, from}, done);
+}
+
+std::uint64_t node::random() { return secure_random(); }
 
 void node::release_early_commands() {
   const bool is_joined = member_.view()->is_joined;
@@ -112,8 +146,7 @@ void node::release_early_commands() {
   is_joined_ = is_joined;
   for (early_command& each : due)
     if (is_joined)
-      run_handler(handlers_[static_cast<std::size_t>(each.command - all_commands().data())], *this, each.fields,
-                  each.done);
+      answer_refusal(each.done, [&] { carry_out(*each.command, field{value{each.fields}}, each.caller, each.done); });
     else
       each.done(
           error{error_code::unavailable, trouble_of(member_).value_or("this node has not joined its cluster yet")});
@@ -142,7 +175,9 @@ void node::edit(const entry_name& name, editor change, reply done) {
 void node::answer_call(std::string_view question, reply done) {
   const auto handler = local_handlers_.find(value{question}.item(0).text());
   if (handler != local_handlers_.end())
-    run_handler(handler->second, *this, std::string{value{question}.item(1).packed()}, done);
+    answer_refusal(done, [&] {
+      handler->second(*this, {field{value{question}.item(1)}, *service_definition::anonymous()}, done);
+    });
 }
 
 void node::report_figures(reply done) {

@@ -25,6 +25,7 @@ private:
   struct early_command {
     const command_spec* command;
     std::string fields;
+    credentials caller;
     reply done;
     instant deadline;
   };
@@ -34,11 +35,15 @@ private:
   std::string owner_of(std::string_view key) const override;
   void ask(address to, std::string message, reply done) override;
   void write(write_batch batch, written then) override { member_.requests().write(std::move(batch), std::move(then)); }
+  void emit(address to, std::string_view piece) override { member_.pieces().add(std::move(to), piece); }
+  std::uint64_t random() override;
   void edit(const entry_name& name, editor change, reply done) override;
   void warn(std::string_view message, std::uint64_t count) override { problems_.add(message, count); }
 
   void add_commands();
-  void dispatch(const command_spec& command, const field& request, reply& done);
+  void dispatch(const command_spec& command, const field& request, credentials& caller, reply& done);
+  void authenticate(const field& request, credentials& caller, reply& done);
+  void carry_out(const command_spec& command, const field& request, credentials& caller, reply& done);
   void release_early_commands();
   void answer_call(std::string_view question, reply done);
   void report_figures(reply done);
@@ -46,6 +51,7 @@ private:
   cluster_file settings_;
   node_settings self_;
   std::vector<kind> kinds_;
+  std::shared_ptr<const definitions> file_services_; ///< In force until the node has joined.
   instant started_ = read_steady_clock();
   warnings problems_;
   std::vector<command_handler> handlers_; ///< In the order of `all_commands`.

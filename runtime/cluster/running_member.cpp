@@ -13,6 +13,9 @@ running_member::running_member(const cluster_file& file, const node_settings& se
       records_{data_.catalog()},
       control_{*this, records_.settings_for(file, self, options_.recovers), records_.take_values()},
       id_{control_.self().id}, router_{*this, id_, secure_random()},
+      outlinks_{{net, self.name, file.folder, [this] { return view()->state; },
+                 [this](node_id peer) { return can_reach(peer); }, [this] { return has_lease(); },
+                 [this](node_id to, const std::string& message) { send_data(to, channel::relay, message); }}},
       links_{{file.name, control_.self().cluster, self.name, self.description().peer},
              file.secret,
              control_thread_,
@@ -24,14 +27,15 @@ running_member::running_member(const cluster_file& file, const node_settings& se
               },
               [this](const std::string& from, std::string_view messages) { take_data(from, messages); },
               [this](const std::string& name) {
-                if (const auto known = view(); const cluster_member* lost = known->state->find(name))
+                if (const auto known = view(); const cluster_member* lost = known->state->find(name)) {
                   router_.on_link_lost(lost->id);
+                  outlinks_.on_link_lost(lost->id);
+                }
               }}},
       shards_{file,
               kinds,
               data_,
               stage_,
-              net,
               problems,
               {id_, [this](node_id to, const std::string& message) { send_data(to, channel::replication, message); },
                [this](node_id peer) { return can_reach(peer); },
@@ -39,7 +43,9 @@ running_member::running_member(const cluster_file& file, const node_settings& se
                  on_control_thread([this, operation = std::move(operation)] { control_.propose(operation); });
                },
                [this](address to, std::string message) { router_.tell(std::move(to), std::move(message)); },
-               [this] { on_control_thread([this] { control_.disown(false); }); }}} {}
+               [this] { on_control_thread([this] { control_.disown(false); }); },
+               [this](address to, std::string_view piece) { outbox_.add(std::move(to), piece); },
+               [this](const link_target& to, auto handler) { return outlinks_.dial(to, std::move(handler)); }}} {}
 
 void running_member::start() {
   if (self_.peer)
@@ -122,6 +128,8 @@ void running_member::tick() {
   const batch_scope scope;
   shards_.tick();
   router_.tick();
+  outbox_.flush();
+  outlinks_.tick();
 }
 
 void running_member::follow_members(const cluster_state& before, const cluster_state& after) {
@@ -267,6 +275,8 @@ void running_member::take_data(const std::string& sender, std::string_view messa
     }
     if (is_for_us && which == channel::replication)
       shards_.receive(from, message);
+    else if (is_for_us && which == channel::relay)
+      outlinks_.receive(from, message);
     else if (is_for_us)
       router_.receive(from, message);
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "runtime/cluster/links.hpp"
+#include "runtime/cluster/outbox.hpp"
+#include "runtime/cluster/outlinks.hpp"
 #include "runtime/cluster/own_records.hpp"
 #include "runtime/cluster/router.hpp"
 #include "runtime/shard/shard_host.hpp"
@@ -52,11 +54,12 @@ public:
   void change(planner plan, control::completion done);
 
   router& requests() { return router_; }
+  outbox& pieces() { return outbox_; }
   shard_host& shards() { return shards_; }
   data_folder& data() { return data_; }
 
 private:
-  enum class channel : std::uint8_t { replication, requests };
+  enum class channel : std::uint8_t { replication, requests, relay };
 
   instant now() override { return read_boot_clock(); }
   std::uint64_t random() override;
@@ -99,6 +102,8 @@ private:
   node_id id_;
   stage stage_{actor_threads()};
   router router_;
+  outbox outbox_{router_, problems_};
+  outlinks outlinks_;
   links links_;
   shard_host shards_;
 };

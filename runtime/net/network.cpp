@@ -147,11 +147,12 @@ endpoint network::listen(const endpoint& where, handler_factory make) {
   }
 }
 
-std::shared_ptr<stream> network::dial(const endpoint& to, std::shared_ptr<stream_handler> handler) {
+std::shared_ptr<stream> network::dial(const endpoint& to, const std::string& from,
+                                      std::shared_ptr<stream_handler> handler) {
   // Always the same thread, so that a link is closed before the one that replaces it is opened.
   loop& home = state_->loops.front();
   auto made = std::make_shared<tcp_stream>(tcp::socket{home.context}, std::move(handler));
-  home.adopt(made, [to](tcp_stream& added) { added.connect(to); });
+  home.adopt(made, [to, from](tcp_stream& added) { added.connect(to, from); });
   return made;
 }
 

@@ -18,6 +18,8 @@ public:
   /// Sends the pieces with nothing between them, when the thread's `batch_scope` closes.
   virtual void write(std::initializer_list<std::string_view> pieces) = 0;
   virtual std::size_t unsent() const = 0;
+  /// The IP address that it leaves from. For `on_open`.
+  virtual std::string local_address() const = 0;
   /// Asks the handler again whether it wants input.
   virtual void resume() = 0;
   /// Closes once all is sent.
@@ -51,7 +53,8 @@ public:
 
   /// Returns the address with its real port. Throws a refusal.
   endpoint listen(const endpoint& where, handler_factory make);
-  std::shared_ptr<stream> dial(const endpoint& to, std::shared_ptr<stream_handler> handler);
+  /// `from` is a local IP address, or empty for any.
+  std::shared_ptr<stream> dial(const endpoint& to, const std::string& from, std::shared_ptr<stream_handler> handler);
   /// These three use the same one thread as `dial`.
   std::shared_ptr<stream> adopt(descriptor connected, std::shared_ptr<stream_handler> handler);
   void post(absl::AnyInvocable<void()> work);

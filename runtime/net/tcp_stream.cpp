@@ -36,22 +36,42 @@ void tcp_stream::post(std::function<void()> action) {
   });
 }
 
-void tcp_stream::connect(const endpoint& to) {
-  const auto on_connect = [self = shared_from_this()](const asio::error_code& failure, const tcp::endpoint&) {
+void tcp_stream::connect(const endpoint& to, const std::string& from) {
+  const auto resolver = std::make_shared<tcp::resolver>(socket_.get_executor());
+  const auto on_resolve = [self = shared_from_this(), resolver, from](const asio::error_code& failure,
+                                                                      const tcp::resolver::results_type& found) {
+    if (failure)
+      self->close(failure.message());
+    else if (!self->is_closed())
+      self->connect_to_any(found, from);
+  };
+  resolver->async_resolve(to.host, std::to_string(to.port), tcp::resolver::numeric_service, on_resolve);
+}
+
+void tcp_stream::connect_to_any(const tcp::resolver::results_type& found, const std::string& from) {
+  const auto on_connect = [self = shared_from_this()](const asio::error_code& failure) {
     if (failure)
       self->close(failure.message());
     else if (!self->is_closed())
       self->start();
   };
-  const auto resolver = std::make_shared<tcp::resolver>(socket_.get_executor());
-  resolver->async_resolve(to.host, std::to_string(to.port), tcp::resolver::numeric_service,
-                          [self = shared_from_this(), resolver, on_connect](const asio::error_code& failure,
-                                                                            const tcp::resolver::results_type& found) {
-                            if (failure)
-                              self->close(failure.message());
-                            else if (!self->is_closed())
-                              asio::async_connect(self->socket_, found, on_connect);
-                          });
+  if (from.empty())
+    return asio::async_connect(
+        socket_, found, [on_connect](const asio::error_code& failure, const tcp::endpoint&) { on_connect(failure); });
+  asio::error_code failure;
+  const tcp::endpoint local{asio::ip::make_address(from, failure), 0};
+  const auto remote = std::find_if(found.begin(), found.end(),
+                                   [&](const auto& each) { return each.endpoint().protocol() == local.protocol(); });
+  if (remote == found.end())
+    return close(fmt::format("it has no address of the same family as {}", from));
+  if (failure || socket_.open(local.protocol(), failure) || socket_.bind(local, failure))
+    return close(fmt::format("cannot connect from {}: {}", from, failure.message()));
+  socket_.async_connect(*remote, on_connect);
+}
+
+std::string tcp_stream::local_address() const {
+  asio::error_code ignored;
+  return socket_.local_endpoint(ignored).address().to_string();
 }
 
 void tcp_stream::start() {

@@ -18,13 +18,14 @@ public:
 
   void write(std::initializer_list<std::string_view> pieces) override;
   std::size_t unsent() const override { return unsent_; }
+  std::string local_address() const override;
   void resume() override;
   void finish() override;
   void abort() override;
 
   /// The rest are for its network thread.
   void start();
-  void connect(const endpoint& to);
+  void connect(const endpoint& to, const std::string& from);
   /// Ends a connection that has stalled, and notices a peer that left while nothing was read.
   void inspect(instant now);
   void close(const std::string& reason);
@@ -32,6 +33,7 @@ public:
 
 private:
   void post(std::function<void()> action);
+  void connect_to_any(const asio::ip::tcp::resolver::results_type& found, const std::string& from);
   void pump();
   void read();
   void on_read(const asio::error_code& failure, std::size_t got);

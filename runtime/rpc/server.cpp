@@ -120,7 +120,7 @@ private:
       command.validate(request);
       done = open(id, weight_of(command, bytes));
       is_open = true;
-      server_.dispatch_(command, request, done);
+      server_.dispatch_(command, request, caller_, done);
     } catch (const refusal& problem) {
       is_open ? done(problem.reason()) : respond(id, problem.reason());
     }
@@ -163,6 +163,7 @@ private:
   rpc_server& server_;
   std::shared_ptr<stream> stream_;
   framer framer_;
+  credentials caller_;
   std::shared_ptr<std::atomic<presence>> gone_ = std::make_shared<std::atomic<presence>>(presence::here);
   std::atomic<std::size_t> weight_ = 0;
   std::atomic<bool> ending_ = false;

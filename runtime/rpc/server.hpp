@@ -2,12 +2,14 @@
 
 #include "actors/reply.hpp"
 #include "runtime/net/network.hpp"
+#include "runtime/rpc/access.hpp"
 #include "schemas/commands.hpp"
 
 namespace troupe {
 
 /// Carries out a command whose fields passed validation. A refusal that it throws is the answer.
-using dispatcher = std::function<void(const command_spec& command, const field& request, reply& done)>;
+using dispatcher =
+    std::function<void(const command_spec& command, const field& request, credentials& caller, reply& done)>;
 
 /// Speaks MessagePack-RPC to clients. It must outlive the network's threads.
 class rpc_server {

@@ -23,7 +23,7 @@ bool commit::finish(std::size_t items) {
   if (std::find(verdicts_.begin(), verdicts_.end(), verdict::failed) == verdicts_.end())
     then(std::move(verdicts_));
   else
-    then(error{error_code::outcome_unknown, "it is stored, but an actor could not take it; see cluster.status"});
+    then(error{error_code::outcome_unknown, std::string{stored_but_not_taken}});
   return true;
 }
 

@@ -4,6 +4,8 @@
 
 namespace troupe {
 
+constexpr std::string_view stored_but_not_taken = "it is stored, but an actor could not take it; see cluster.status";
+
 /// A journal record in memory, and whoever waits for its items to be applied.
 class commit {
 public:

@@ -14,7 +14,7 @@ class hosting::link final : public stream_handler, public std::enable_shared_fro
 public:
   link(roster& home, address owner) : home_{home}, owner_{std::move(owner)} {}
 
-  void on_open(std::shared_ptr<stream> /*opened*/) override { pass({link_event::type::opened, {}}); }
+  void on_open(std::shared_ptr<stream> opened) override { pass({link_event::type::opened, opened->local_address()}); }
   std::size_t on_data(std::string_view bytes) override {
     pass({link_event::type::data, std::string{bytes}});
     return bytes.size();
@@ -82,10 +82,10 @@ std::string hosting::load(std::string_view part) {
   return std::move(*content);
 }
 
-void hosting::connect(const endpoint& to) {
+void hosting::connect(const link_target& to) {
   disconnect();
   const auto handler = std::make_shared<link>(home_, guest_.name);
-  guest_.link = home_.node_.net.dial(to, handler);
+  guest_.link = home_.node_.dial(to, handler);
   handler->connection = guest_.link;
 }
 

@@ -18,11 +18,15 @@ public:
   void log(std::string_view message) override;
 
   void send(address to, std::string message) override { home_.node_.send(std::move(to), std::move(message)); }
+  void emit(address to, std::string_view piece) override { home_.node_.emit(std::move(to), piece); }
   void store(std::string_view item) override;
   void wake_at(instant time) override { home_.set_timer(guest_, time); }
   std::string load(std::string_view part) override;
 
-  void connect(const endpoint& to) override;
+  void connect(const link_target& to) override;
+  instant take_turn(std::string_view what, instant::duration gap) override {
+    return home_.node_.turns.take_turn(what, gap, now().steady);
+  }
   void transmit(std::string_view bytes) override;
   void disconnect() override;
 

@@ -46,8 +46,15 @@ bool housekeeper::save_some() {
 bool housekeeper::sweep_some(const clocks& now) {
   const definitions& defs = actors_.defs();
   if (!sweep_from_) {
-    if (!defs.keep || !actors_.serves_any() ||
-        (last_sweep_ != instant{} && now.steady < last_sweep_ + std::min<duration>(*defs.keep / 2, 1h)))
+    due_kinds_.clear();
+    for (const kind& each : node_.kinds)
+      if (const auto period = each.sweep_period != nullptr ? each.sweep_period(defs) : std::nullopt;
+          period && (!last_sweeps_.contains(each.id) || now.steady >= last_sweeps_[each.id] + *period) &&
+          actors_.serves_any()) {
+        due_kinds_.push_back(each.id);
+        last_sweeps_[each.id] = now.steady;
+      }
+    if (due_kinds_.empty())
       return false;
     sweep_from_ = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().first));
   }
@@ -56,7 +63,6 @@ bool housekeeper::sweep_some(const clocks& now) {
 
   const std::string end = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().end));
   const std::string from = *std::exchange(sweep_from_, std::nullopt);
-  last_sweep_ = now.steady;
   std::vector<address> overdue;
   int left = heads_a_step;
   const auto look_at = [&](const std::string& key, const snapshot_head& head) {
@@ -75,6 +81,8 @@ bool housekeeper::sweep_some(const clocks& now) {
       sweep_from_ = key;
     if (key >= end || sweep_from_)
       return false;
+    if (std::find(due_kinds_.begin(), due_kinds_.end(), kind_in(key)) == due_kinds_.end())
+      return true;
     try {
       look_at(std::string{key}, snapshot_head::read(unseal(key, sealed)));
     } catch (const damage& problem) {

@@ -29,7 +29,8 @@ private:
   std::vector<stamp> trimmed_;
 
   std::optional<std::string> sweep_from_;
-  instant last_sweep_ = {};
+  std::vector<kind_id> due_kinds_;
+  std::map<kind_id, instant> last_sweeps_;
 };
 
 } // namespace troupe

@@ -50,6 +50,8 @@ public:
   void save(slot& dirty);
   /// Saves what `take_dirty` would give, and leaves the list as it is.
   void save_shard(shard_id shard);
+  /// Call when something else has written to the area of parked items.
+  void expect_parked() { has_parked_ = true; }
 
   void fire_timers();
   /// Does a bounded amount of work. Returns whether there is more.

@@ -4,7 +4,6 @@
 #include "runtime/net/random.hpp"
 #include "runtime/net/waiting.hpp"
 #include "runtime/observe/log.hpp"
-#include "runtime/shard/shipping.hpp"
 #include "schemas/seal.hpp"
 
 #include <algorithm>
@@ -21,16 +20,17 @@ std::size_t supervisor_count() { return std::bit_ceil(std::max<std::size_t>(acto
 std::size_t actor_threads() { return std::clamp(std::thread::hardware_concurrency(), 2U, 64U); }
 
 shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, stage& actors,
-                       network& net, warnings& problems, neighbours outside)
+                       warnings& problems, neighbours outside)
     : data_{data}, outside_{std::move(outside)},
       around_{
           kinds,
-          net,
+          outside_.dial,
           data.snapshots(),
           problems,
           settings.memory / supervisor_count(),
           settings.sleep_after,
           outside_.tell,
+          outside_.emit,
           [this](write_batch batch, epoch era, front::written then) {
             auto shared = std::make_shared<const write_batch>(std::move(batch));
             with_replicator([&](replicator& logs) { logs.write(std::move(shared), std::move(then), era); });
@@ -84,6 +84,7 @@ std::optional<std::string> shard_host::trouble() const {
 }
 
 void shard_host::tick() {
+  shipper_.forget_stalled();
   with_replicator([&](replicator& logs) {
     logs.set_trouble(trouble());
     logs.tick();
@@ -170,8 +171,8 @@ void shard_host::export_some(shard_id shard, std::uint64_t transfer, position si
   const bool is_first = cursor.empty();
   const auto pack_step = [this, shard, transfer, since, cursor = std::move(cursor)] {
     try {
-      const shipment next = pack_entities(data_.snapshots(), shard, since, cursor);
-      with_replicator([&](replicator& logs) { logs.on_exported(shard, transfer, next.entities, next.cursor); });
+      if (const auto next = shipper_.pack_step(shard, transfer, since, cursor))
+        with_replicator([&](replicator& logs) { logs.on_exported(shard, transfer, next->entities, next->cursor); });
     } catch (const damage& problem) {
       around_.is_damaged = true;
       around_.problems.add(
@@ -187,16 +188,24 @@ void shard_host::export_some(shard_id shard, std::uint64_t transfer, position si
 }
 
 void shard_host::install(shard_id shard, std::uint64_t transfer, std::string entities) {
-  supervisor_of(shard).post_in_order([this, shard, transfer, entities = std::move(entities)](roster&, shelf& saved) {
-    shelve_entities(saved, shard, entities);
-    saved.when_written(
-        [this, shard, transfer] { with_replicator([&](replicator& logs) { logs.on_installed(shard, transfer); }); });
-  });
+  supervisor_of(shard).post_in_order(
+      [this, shard, transfer, entities = std::move(entities)](roster& actors, shelf& saved) {
+        // No checkpoint may save an entity over parts that are being replaced.
+        actors.save_shard(shard);
+        if (shelve_entities(saved, shard, entities))
+          actors.expect_parked();
+        saved.when_written([this, shard, transfer] {
+          with_replicator([&](replicator& logs) { logs.on_installed(shard, transfer); });
+        });
+      });
 }
 
 void shard_host::wind_down(duration patience) {
   with_replicator([](replicator& logs) { logs.wind_down(); });
   wait_while(patience, [&] { return measure().leaving > 0; });
+}
+
+void shard_host::save_all(duration patience) {
   wait_while(patience, [&] {
     with_replicator([](replicator& logs) { logs.hurry_checkpoint(); });
     const replicator::figures logs = measure();

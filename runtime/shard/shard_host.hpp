@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/shard/journal_writer.hpp"
+#include "runtime/shard/shipping.hpp"
 #include "runtime/shard/supervisor.hpp"
 #include "runtime/store/data_folder.hpp"
 #include "schemas/cluster_file.hpp"
@@ -18,11 +19,13 @@ public:
     std::function<void(std::string operation)> propose;
     std::function<void(address, std::string)> tell;
     std::function<void()> found_outdated;
+    decltype(surroundings::emit) emit;
+    decltype(surroundings::dial) dial;
   };
 
   /// Recovers the journal's tail. Nothing opens before the first `on_state`. Throws `damage`.
   shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, stage& actors,
-             network& net, warnings& problems, neighbours outside);
+             warnings& problems, neighbours outside);
   ~shard_host() override;
 
   /// Every message that is sent after this returns meets the new definitions.
@@ -35,8 +38,9 @@ public:
   void ask(address to, std::string message, reply done);
   void write(std::shared_ptr<const write_batch> batch, front::written then);
 
-  /// Lets resident actors finish, and saves everything. Each of the two gets `patience`.
+  /// Lets resident actors finish.
   void wind_down(duration patience);
+  void save_all(duration patience);
   /// No actor runs after this, and every open request has been answered.
   void stop();
 
@@ -76,6 +80,7 @@ private:
   std::vector<std::unique_ptr<supervisor>> supervisors_;
   std::atomic<std::size_t> unsaved_supervisors_ = 0;
   bool had_lease_ = false;
+  shipper shipper_{data_.snapshots()};
   snapshot_writer snapshots_;
 };
 

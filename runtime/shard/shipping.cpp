@@ -9,59 +9,102 @@ namespace {
 
 /// A step ends after this much has been read, whether or not it had changed.
 constexpr std::size_t step_bytes = 256 * kib;
+constexpr std::size_t large_step_bytes = mib;
+/// Parked items that start with nil say that the entity cannot be recovered.
+constexpr std::string_view unusable = "\xc0";
+
+/// Packs the entity's parts from `from` on. Returns the next part's key, if they did not all fit.
+std::string pack_entity(packer& out, const database::view& stored, shard_id shard, std::string_view key,
+                        std::string_view head, const std::string& from) {
+  collector parts;
+  std::string next;
+  stored.scan(snapshot_key(snapshot_area::part, shard, address_in(key)), from,
+              [&](std::string_view part, std::string_view content) {
+                if (parts.size() >= large_step_bytes)
+                  next = part;
+                else
+                  parts.add().put_all(blob{part}, blob{unseal(part, content)});
+                return next.empty();
+              });
+  // The state can be large too, and is needed only at the end.
+  snapshot_head sent = snapshot_head::read(head);
+  if (!next.empty())
+    sent.state = {};
+  out.put_all(blob{key}, blob{sent.packed()}, from.empty(), next.empty(), raw{parts.as_map()});
+  return next;
+}
 
 } // namespace
 
-shipment pack_entities(const database& snapshots, shard_id shard, position since, const std::string& cursor) {
-  const database::view stored{snapshots};
-  stored.scan(snapshot_prefix(snapshot_area::parked, shard), {},
-              [&](auto, auto) -> bool { throw damage{"it has a damaged actor"}; });
+std::optional<shipment> shipper::pack_step(shard_id shard, std::uint64_t transfer, position since,
+                                           const std::string& cursor) {
+  const value place = cursor.empty() ? value{} : value{cursor};
+  std::string next_part{place.item(1).text()};
+  std::unique_lock lock{mutex_};
+  const auto kept = views_.extract(transfer);
+  lock.unlock();
+  if (!next_part.empty() && !kept)
+    return std::nullopt;
+  const auto stored = next_part.empty() ? std::make_shared<const database::view>(snapshots_) : kept.mapped().stored;
+  stored->scan(snapshot_prefix(snapshot_area::parked, shard), {},
+               [&](auto, auto) -> bool { throw damage{"it has a damaged actor"}; });
+
   packer out;
   shipment made;
   std::size_t read = 0;
-  stored.scan(snapshot_prefix(snapshot_area::head, shard), cursor, [&](std::string_view key, std::string_view sealed) {
-    if (read + out.size() >= step_bytes) {
-      made.cursor = key;
-      return false;
-    }
-    const std::string_view head = unseal(key, sealed);
-    if (snapshot_head::read(head).place.at <= since) {
-      read += head.size() / 4;
-      return true;
-    }
-    collector parts;
-    stored.scan(snapshot_key(snapshot_area::part, shard, address_in(key)), {},
-                [&](std::string_view part, std::string_view content) {
-                  parts.add().put_all(blob{part}, blob{unseal(part, content)});
-                  return true;
-                });
-    out.put_all(blob{key}, blob{head}, raw{parts.as_map()});
-    return true;
-  });
+  stored->scan(snapshot_prefix(snapshot_area::head, shard), place.item(0).text(),
+               [&](std::string_view key, std::string_view sealed) {
+                 const bool is_full = read + out.size() >= step_bytes;
+                 const std::string_view head = unseal(key, sealed);
+                 if (!is_full && snapshot_head::read(head).place.at > since)
+                   next_part = pack_entity(out, *stored, shard, key, head, next_part);
+                 else
+                   read += head.size() / 4;
+                 if (is_full || !next_part.empty())
+                   made.cursor = pack_list(blob{key}, blob{next_part});
+                 return made.cursor.empty();
+               });
   made.entities = out.take();
+  lock.lock();
+  if (!next_part.empty())
+    views_[transfer] = {stored, read_steady_clock()};
   return made;
 }
 
-void shelve_entities(shelf& saved, shard_id shard, std::string_view entities) {
+void shipper::forget_stalled() {
+  const std::lock_guard lock{mutex_};
+  std::erase_if(views_, [](const auto& each) { return read_steady_clock() > each.second.used + 30s; });
+}
+
+bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities) {
+  bool is_unfinished = false;
   for (sequence in{entities}; !in.done();) {
     std::string key{in.take().text()};
     const std::string_view head = in.take().text();
+    const bool is_first = in.take().boolean();
+    const bool is_last = in.take().boolean();
     const value parts = in.take();
+    std::string parked = snapshot_key(snapshot_area::parked, shard, address_in(key));
     bool replaces = true;
     try {
       const auto held = saved.get(key);
-      if (held && snapshot_head::read(*held).place.at >= snapshot_head::read(head).place.at)
+      const bool is_parked = saved.get(parked).has_value();
+      if (held && !is_parked && snapshot_head::read(*held).place.at >= snapshot_head::read(head).place.at)
         continue;
-      replaces = held.has_value();
+      replaces = held || is_parked;
     } catch (const damage&) {
-      saved.put(snapshot_key(snapshot_area::parked, shard, address_in(key)), {});
+      // Whatever it was, it is replaced.
     }
-    if (replaces)
+    if (replaces && is_first)
       saved.erase_all(snapshot_key(snapshot_area::part, shard, address_in(key)));
     for (const auto [part, content] : parts.members())
       saved.put(std::string{part.text()}, std::string{content.text()});
-    saved.put(std::move(key), std::string{head});
+    if (replaces || !is_last)
+      saved.put(std::move(parked), is_last ? "" : std::string{unusable});
+    saved.put(std::move(key), is_last ? std::string{head} : "");
+    is_unfinished = !is_last;
   }
+  return is_unfinished;
 }
 
 } // namespace troupe

@@ -9,11 +9,30 @@ struct shipment {
   std::string cursor; ///< Empty after the last.
 };
 
-/// Packs the snapshots of some entities of a shard that changed after `since`, each of them whole.
-/// Throws `damage`.
-shipment pack_entities(const database& snapshots, shard_id shard, position since, const std::string& cursor);
+/// Packs a shard's snapshots for a copy, in steps of bounded size. Safe from any thread.
+class shipper {
+public:
+  explicit shipper(const database& snapshots) : snapshots_{snapshots} {}
 
-/// Puts them on the shelf, but for those of which it has a state that is as late.
-void shelve_entities(shelf& saved, shard_id shard, std::string_view entities);
+  /// Some of the entities that changed after `since`. Nothing if the transfer has been forgotten.
+  /// Throws `damage`.
+  std::optional<shipment> pack_step(shard_id shard, std::uint64_t transfer, position since, const std::string& cursor);
+  void forget_stalled();
+
+private:
+  /// All the steps of one large entity must come from the same moment.
+  struct open_view {
+    std::shared_ptr<const database::view> stored;
+    instant used;
+  };
+
+  const database& snapshots_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, open_view> views_; ///< By transfer.
+};
+
+/// Puts a step on the shelf, but for entities of which it has a state that is as late. An entity
+/// counts as damaged from its first step until its last. Returns whether one is in that state.
+bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities);
 
 } // namespace troupe

@@ -7,7 +7,6 @@
 namespace troupe {
 namespace {
 
-constexpr auto letters_time = 1ms;
 /// Past this, callers are told `busy`. Each letter counts as its size and a little more.
 constexpr std::size_t most_letter_bytes = 64 * mib;
 constexpr std::size_t items_a_step = 256;
@@ -100,11 +99,14 @@ void supervisor::step() {
   actors_.follow_tenure();
   {
     const batch_scope scope;
-    for (; !letters_.empty() && read_steady_clock() < now.steady + letters_time; letters_.pop_front())
+    for (; !letters_.empty() && read_steady_clock() < now.steady + letters_time_; letters_.pop_front())
       read(letters_.front());
     actors_.fire_timers();
   }
+  const instant background_began = read_steady_clock();
   const bool has_more = work_in_background(now);
+  // However slow the disk or the machine makes a step of the rest, messages keep most of the time.
+  letters_time_ = std::clamp<instant::duration>(3 * (read_steady_clock() - background_began), 1ms, 100ms);
   // CAF cannot cancel a timer, so a new one is set only if it is sooner.
   if (const instant next = std::min(actors_.next_timer(), now.steady + 250ms); alarm_ <= now.steady || next < alarm_)
     seat_.poke_at(alarm_ = next);

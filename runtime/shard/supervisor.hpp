@@ -63,6 +63,7 @@ private:
   std::deque<slice> slices_;
   std::deque<chore> chores_;
   instant alarm_ = never;
+  instant::duration letters_time_ = 1ms;
   seat seat_;
   shelf shelf_;
   roster actors_;

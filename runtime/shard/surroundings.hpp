@@ -3,6 +3,7 @@
 #include "actors/entity.hpp"
 #include "runtime/net/network.hpp"
 #include "runtime/observe/warnings.hpp"
+#include "runtime/shard/pacer.hpp"
 #include "runtime/store/snapshot_writer.hpp"
 
 namespace troupe {
@@ -15,18 +16,20 @@ struct surroundings {
   std::string describe(const address& name) const;
 
   const std::vector<kind>& kinds;
-  network& net;
+  std::function<std::shared_ptr<stream>(const link_target&, std::shared_ptr<stream_handler>)> dial;
   database& snapshots;
   warnings& problems;
   std::size_t memory; ///< For each supervisor's actors.
   duration sleep_after;
 
   std::function<void(address, std::string)> send;
+  std::function<void(address, std::string_view)> emit;
   std::function<void(write_batch, epoch, front::written)> store;
   std::function<void(std::shared_ptr<const snapshot_batch>, std::function<void()>)> save;
   std::function<void()> on_answered;
   std::function<void(shard_id, epoch)> on_left;
 
+  mutable pacer turns = {};
   /// Set once a snapshot has failed its checksum, or is missing a part.
   mutable std::atomic<bool> is_damaged = false;
   /// Both are set from other threads, and take effect at once.

@@ -24,9 +24,9 @@ inline std::string snapshot_key(snapshot_area area, shard_id shard, const addres
   return key.append(name.key).append(part);
 }
 
-inline address address_in(std::string_view head_key) {
-  return {static_cast<kind_id>(head_key[3]), std::string{head_key.substr(4)}};
-}
+inline kind_id kind_in(std::string_view head_key) { return static_cast<kind_id>(head_key[3]); }
+
+inline address address_in(std::string_view head_key) { return {kind_in(head_key), std::string{head_key.substr(4)}}; }
 
 struct snapshot_head {
   /// The state points into `stored`.

@@ -50,7 +50,10 @@ public:
     home_.logs_.write(batch, then, era_);
   }
 
-  void connect(const endpoint& /*to*/) override {
+  void emit(address /*to*/, std::string_view /*piece*/) override {}
+  instant take_turn(std::string_view /*what*/, instant::duration /*gap*/) override { return now().steady; }
+
+  void connect(const link_target& /*to*/) override {
     link_ = std::make_shared<airline::link>(era_);
     hear({link_event::type::opened, {}});
   }

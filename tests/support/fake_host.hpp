@@ -39,8 +39,12 @@ public:
   void store(std::string_view item) override { storing.emplace_back(item); }
   void wake_at(instant when) override { timer_ = when; }
   std::string load(std::string_view part) override;
-  void connect(const endpoint& /*to*/) override { link = link_state::dialing; }
-  void transmit(std::string_view bytes) override { transmitted.emplace_back(bytes.substr(0, bytes.size() - 2)); }
+  void emit(address to, std::string_view piece) override { emitted.emplace_back(std::move(to), piece); }
+  void connect(const link_target& /*to*/) override { link = link_state::dialing; }
+  instant take_turn(std::string_view /*what*/, instant::duration /*gap*/) override { return time.steady; }
+  void transmit(std::string_view bytes) override {
+    transmitted.emplace_back(bytes.substr(0, bytes.size() - (bytes.ends_with("\r\n") ? 2 : 0)));
+  }
   void disconnect() override { link = link_state::none; }
 
   enum class link_state : std::uint8_t { none, dialing, open };
@@ -51,6 +55,7 @@ public:
   std::deque<std::string> transmitted; ///< Without their line ends.
   std::deque<std::string> storing;
   std::vector<std::pair<address, std::string>> sent;
+  std::vector<std::pair<address, std::string>> emitted;
   std::string logged;
   std::map<std::string, std::string, std::less<>> parts;
   std::size_t bytes_loaded = 0;
