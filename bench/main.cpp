@@ -20,12 +20,13 @@ int main(int count, char** arguments) try {
       {"partitions", [&] { met = time_failovers(true) && met; }},
       {"saturation", [&] { met = saturate() && met; }},
       {"import", [] { time_import(), time_reads_under_load(); }},
-      {"terminals", [&] { met = time_terminals() && met; }}};
+      {"conversations", [&] { met = time_conversations() && met; }},
+{"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
     chosen = {"small", "medium", "import", "terminals"};
   if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
-    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals] [cluster] [kills] "
+    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals] [conversations] [cluster] [kills] "
                        "[saturation], or partitions\n");
     return 2;
   }

@@ -11,5 +11,6 @@ bool saturate();
 void time_reads_under_load();
 void time_import();
 bool time_terminals();
+bool time_conversations();
 
 } // namespace troupe::bench

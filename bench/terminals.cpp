@@ -211,12 +211,16 @@ void time_one_large_agent() {
 
 } // namespace
 
+bool time_conversations() {
+  const bool is_quick = compare_conversations(200, 100);
+  compare_conversations(8, 8);
+  return is_quick;
+}
+
 bool time_terminals() {
   time_one_command();
-  compare_conversations(8, 8);
-  const bool is_quick = compare_conversations(200, 100);
   time_one_large_agent();
-  return measure_idle_terminals() && is_quick;
+  return measure_idle_terminals();
 }
 
 } // namespace troupe::bench

@@ -128,7 +128,7 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
   write_file(node.path("data/FORMAT"), "troupe 99\n");
-  CHECK_CONTAINS(start_another(), "has format 3, and this release reads format 2");
+  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 3");
 }
 
 void replace_in(const std::filesystem::path& file, std::string_view from, std::string_view to) {
