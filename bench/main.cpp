@@ -21,13 +21,14 @@ int main(int count, char** arguments) try {
       {"saturation", [&] { met = saturate() && met; }},
       {"import", [] { time_import(), time_reads_under_load(); }},
       {"conversations", [&] { met = time_conversations() && met; }},
-{"terminals", [&] { met = time_terminals() && met; }}};
+      {"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
     chosen = {"small", "medium", "import", "terminals"};
   if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
-    fmt::print(stderr, "usage: ./dev bench [small] [medium] [large] [import] [terminals] [conversations] [cluster] [kills] "
-                       "[saturation], or partitions\n");
+    fmt::print(stderr,
+               "usage: ./dev bench [small] [medium] [large] [import] [terminals] [conversations] [cluster] [kills] "
+               "[saturation], or partitions\n");
     return 2;
   }
   for (const std::string& name : chosen) {

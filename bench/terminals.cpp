@@ -105,9 +105,9 @@ double rate_through_redis(int callers, int terminals) {
   blocking_socket setup{address};
   const std::string unlock =
       talk(setup,
-               "SCRIPT LOAD \"if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]); "
-               "redis.call('LPUSH', 'free', ARGV[2]) end return 1\"\r\n",
-               2)
+           "SCRIPT LOAD \"if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]); "
+           "redis.call('LPUSH', 'free', ARGV[2]) end return 1\"\r\n",
+           2)
           .substr(5, 40);
   std::vector<blocking_socket> links;
   for (int index = 0; index < terminals; ++index) {

@@ -49,14 +49,17 @@ enum class member_flag : std::uint8_t {
   on_probation, ///< Back from a fault, and not yet given its shards again.
   draining,     ///< By `cluster.drain`.
   stopping,
-  unfit, ///< Its disk is full or stuck.
+  unfit,   ///< Its disk is full or stuck.
+  damaged, ///< It gives up its shards, to be filled again. It can still take writes meanwhile.
 };
 
 struct cluster_member : node_description {
   bool is(member_flag flag) const { return (flags >> static_cast<unsigned>(flag) & 1U) != 0; }
   void set(member_flag flag, bool on);
   bool is_up() const { return !is(member_flag::down); }
-  bool can_hold_shards() const { return is_up() && !is(member_flag::stopping) && !is(member_flag::unfit); }
+  bool can_hold_shards() const {
+    return is_up() && !is(member_flag::stopping) && !is(member_flag::unfit) && !is(member_flag::damaged);
+  }
 
   node_id id{};
   boot_mark boot = {};

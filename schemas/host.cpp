@@ -156,7 +156,7 @@ host_definition host_definition::read(const field& given) {
 
 std::int64_t host_definition::cost_of(std::string_view command) const {
   for (const auto& [match, cost] : costs)
-    if (match.found_in(command))
+    if (match.found_in_command(command))
       return cost;
   return 1;
 }

@@ -23,6 +23,7 @@ struct host_definition {
   /// What the host charges for a command, in units of quota.
   std::int64_t cost_of(std::string_view command) const;
   std::int64_t highest_cost() const;
+  bool guards(std::string_view command) const { return guarded && guarded->found_in_command(command); }
 
   std::string driver;
   link_target link;

@@ -31,6 +31,13 @@ std::optional<pattern> pattern::read(const field& given) {
 
 bool pattern::found_in(std::string_view text) const { return RE2::PartialMatch(text, *compiled_); }
 
+bool pattern::found_in_command(std::string_view command) const {
+  if (found_in(command))
+    return true;
+  const std::string plain = upper_case(trim(command));
+  return plain != command && found_in(plain);
+}
+
 bool pattern::matches_all_of(std::string_view text) const { return RE2::FullMatch(text, *compiled_); }
 
 std::string_view pattern::first_in(std::string_view text) const {

@@ -18,6 +18,8 @@ public:
   static std::optional<pattern> read(const field& given);
 
   bool found_in(std::string_view text) const;
+  /// Hosts take a command in either case, and after spaces, so it is also tried trimmed and in upper case.
+  bool found_in_command(std::string_view command) const;
   bool matches_all_of(std::string_view text) const;
   /// Its first group, or else all that it matches. Empty if it is not found.
   std::string_view first_in(std::string_view text) const;

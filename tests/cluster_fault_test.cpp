@@ -144,7 +144,7 @@ TEST_CASE("a node whose snapshots have flipped bytes is filled again from the ot
   wait_until("the repair", [&] {
     const std::string found = target();
     REQUIRE((found == "landmark" || found == "unavailable"));
-    return contains(cluster["a"].errors(), "the old files are in");
+    return contains(cluster["a"].errors(), "being filled again");
   });
   cluster.wait_ready();
   CHECK(target() == "landmark");

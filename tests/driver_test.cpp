@@ -178,6 +178,38 @@ TEST_CASE("eterm tells a wrong password, a client check, a second login and a la
   CHECK(subject.state() == "connect_failed");
 }
 
+TEST_CASE("a late frame that takes a reset's turn cannot shift a reply to the next holder") {
+  wired_terminal subject{"driver: eterm"};
+  subject.log_in();
+  subject.run("commands: [RT]");
+  subject.show("FIRST");
+  CHECK(subject.show("LATE SECOND") == "IG");
+  subject.host.advance(50ms);
+  CHECK(subject.show("NO PNR") == "IG");
+  CHECK(part(subject.run("commands: [NEXT]"), "") == "null");
+  subject.hear(eterm_reply("NO PNR"));
+  CHECK_CONTAINS(subject.state("reason"), "no command asked for");
+}
+
+TEST_CASE("a wrong sign-in is a denial after a late greeting, and before a close, and a printer's frames are ignored") {
+  wired_terminal late{"driver: eterm", "sign_in: 1/x"};
+  late.open_session();
+  late.host.advance(250ms);
+  late.show("WELCOME");
+  late.show("PROT SET");
+  CHECK(late.state() == "login_failed");
+  wired_terminal closed{"driver: eterm", "sign_in: 1/x"};
+  closed.open_session();
+  closed.host.advance(250ms);
+  closed.hear(eterm_reply("PROT SET") + bytes_of("01FC000500"));
+  CHECK(closed.state() == "login_failed");
+  wired_terminal printing{"driver: eterm"};
+  printing.log_in();
+  for (const char byte : bytes_of("0100000C 0C000001 8C0C0003"))
+    printing.hear(std::string{byte});
+  CHECK(printing.state() == "logged_in");
+}
+
 TEST_CASE("paging follows each kind of mark up to its cap, and stops where flights run into the next day") {
   wired_terminal subject{"driver: eterm"};
   subject.log_in();

@@ -244,6 +244,8 @@ TEST_CASE_FIXTURE(pool_fixture, "a repeated idempotency key gets the first outco
     CHECK(run("[HANG]", "idempotency_key: k4, wait: 10ms") == "outcome_unknown");
   }
   CHECK(run("[OTHER]", "idempotency_key: k1") == "bad_request");
+  node.ask("terminal.remove", "{terminal_no: T0}");
+  CHECK_CONTAINS(run("[BOOK]", "idempotency_key: k1"), "repeated");
   for (const std::string_view command : {"BOOK", "DROP", "LATER", "HANG"})
     CHECK(host.count(command) == 1);
 }

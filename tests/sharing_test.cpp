@@ -54,7 +54,7 @@ TEST_CASE("reserved terminals stay free for high priority, which also goes first
 TEST_CASE("reserved quota is left for high priority, and a run starts only if its whole cost is there") {
   pool_fixture pool{1, "{commands: 40, per: month}", "costs: {match: ^DEAR, cost: 10},",
                     "pools: {'*': {reserve: {quota: 50%}}}"};
-  CHECK_CONTAINS(pool.run("[DEAR]"), "OK");
+  CHECK_CONTAINS(pool.run("[' dear']"), "OK");
   pool.wait_for_free(1);
   CHECK(pool.node.get("terminal.list", "{}", "terminals.0.limits.0.left") == "27");
   CHECK(pool.run("[X, DEAR]") == "quota_exhausted");

@@ -74,15 +74,6 @@ bool could_run(const terminal_definition& terminal, std::int64_t cost, std::int6
   });
 }
 
-wish read_wish(const command_request& request) {
-  wish made{request["priority"] ? read_priority(request["priority"]) : request.from.usual_priority,
-            request["needs"] ? request["needs"].whole(1, unlimited) : 1,
-            request["terminal_no"] ? request["terminal_no"].id() : "", request["tags"].ids()};
-  if (made.level > request.from.top_priority)
-    refuse(error_code::denied, "priority: is above that of service {}", in_quotes(request.from.name));
-  return made;
-}
-
 /// Visits the agent's terminals that would do, until `visit` returns true. Returns whether it did.
 bool any_terminal(const definitions& defs, const agent_holdings& owned, const wish& wanted,
                   absl::FunctionRef<bool(const terminal_definition&)> visit) {
@@ -118,14 +109,16 @@ std::uint64_t content_of(const std::string& agent_id, const wish& wanted, const 
   return hash;
 }
 
-void borrow(front& node, const command_request& request, reply& done) {
+/// Checks the request against the definitions, and gives the way to carry it out. Throws a refusal.
+starter prepare(front& node, const command_request& request, wish wanted, const std::optional<order>& asked,
+                duration wait) {
   const std::string agent_id = request["agent_id"].id();
   const auto defs = node.defs();
   const agent_holdings& owned = named_in(defs->agents, "agent", agent_id);
-  wish wanted = read_wish(request);
+  if (wanted.level > request.from.top_priority)
+    refuse(error_code::denied, "priority: is above that of service {}", in_quotes(request.from.name));
   if (!any_terminal(*defs, owned, wanted, [](const terminal_definition&) { return true; }))
     refuse(error_code::not_found, "agent {} has no terminal with that number and those tags", in_quotes(agent_id));
-  const std::optional<order> asked = request["commands"] ? std::optional{order::read(request)} : std::nullopt;
   if (asked)
     wanted.cost = check_run(node, *defs, agent_id, wanted, *asked, request.from);
   const bool is_high = wanted.level == priority::high;
@@ -133,32 +126,42 @@ void borrow(front& node, const command_request& request, reply& done) {
   if (!any_terminal(*defs, owned, wanted,
                     [&](const auto& terminal) { return could_run(terminal, wanted.cost, reserved); }))
     request[asked ? "commands" : "needs"].fail("would take more than the whole quota of any terminal that would do");
-  if (request["hold"])
-    request["hold"].length(1ms, 24h);
-  const duration wait = request["wait"] ? request["wait"].length(0ms, 24h) : 5s;
 
-  starter start = [caller = std::make_unique<borrower>(
-                       borrower{node,
-                                agent_id,
-                                pack_list(asked ? terminal_verb::run : terminal_verb::acquire, request.content(),
-                                          request.from.name, is_high, wanted.cost),
-                                wanted.packed(),
-                                node.now(),
-                                wait,
-                                {}})](reply then) mutable {
+  std::string claim = pack_list(asked ? terminal_verb::run : terminal_verb::acquire, request.content(),
+                                request.from.name, is_high, wanted.cost);
+  starter start = [caller = std::make_unique<borrower>(borrower{
+                       node, agent_id, std::move(claim), wanted.packed(), node.now(), wait, {}})](reply then) mutable {
     caller->done = std::move(then);
     ask_pool(std::move(caller));
   };
-  if (asked && !request.from.limits.empty())
-    start = [&node, service = request.from.shared_from_this(), commands = asked->most_commands(), wait,
-             inner = std::move(start)](reply then) mutable {
-      within_allowance(node, *service, commands, wait, std::move(inner), std::move(then));
-    };
-  if (const field key = request["idempotency_key"])
-    run_once(node, {request.from.name, key.id(), content_of(agent_id, wanted, *asked), wait}, std::move(start),
-             std::move(done));
-  else
-    start(std::move(done));
+  if (!asked || request.from.limits.empty())
+    return start;
+  return [&node, service = request.from.shared_from_this(), commands = asked->most_commands(), wait,
+          inner = std::move(start)](reply then) mutable {
+    within_allowance(node, *service, commands, wait, std::move(inner), std::move(then));
+  };
+}
+
+void borrow(front& node, const command_request& request, reply& done) {
+  const wish wanted{request["priority"] ? read_priority(request["priority"]) : request.from.usual_priority,
+                    request["needs"] ? request["needs"].whole(1, unlimited) : 1,
+                    request["terminal_no"] ? request["terminal_no"].id() : "", request["tags"].ids()};
+  const std::optional<order> asked = request["commands"] ? std::optional{order::read(request)} : std::nullopt;
+  const duration wait = request["wait"] ? request["wait"].length(0ms, 24h) : 5s;
+  if (request["hold"])
+    request["hold"].length(1ms, 24h);
+  const field key = request["idempotency_key"];
+  if (!key)
+    return prepare(node, request, wanted, asked, wait)(std::move(done));
+  // A repeat must get the first outcome, even if the definitions would refuse it by now.
+  starter start;
+  try {
+    start = prepare(node, request, wanted, asked, wait);
+  } catch (const refusal& problem) {
+    start = [reason = problem.reason()](reply then) { then(reason); };
+  }
+  run_once(node, {request.from.name, key.id(), content_of(request["agent_id"].id(), wanted, *asked), wait},
+           std::move(start), std::move(done));
 }
 
 std::vector<std::string> affected(const definitions& before, const definitions& after) {

@@ -23,7 +23,9 @@ void pool::change(member& held, absl::FunctionRef<void()> edit) {
   const auto count = [&](std::int64_t sign) {
     const bool is_logged_in = held.report && held.report->logged_in;
     logged_in_ += is_logged_in ? sign : 0;
-    lent_to_high_ += is_logged_in && held.serves_high && !rank_of(held) ? sign : 0;
+    const bool is_usable = is_logged_in && held.report->full.lasting > 0;
+    usable_ += is_usable ? sign : 0;
+    lent_to_high_ += is_usable && held.serves_high && !rank_of(held) ? sign : 0;
   };
   count(-1);
   if (const auto before = rank_of(held))
@@ -163,7 +165,7 @@ void pool::dismiss_if(absl::FunctionRef<std::optional<error>(const wish&, const 
 
 std::int64_t pool::reserved_terminals() const {
   // The rest are never left with none.
-  return std::min((logged_in_ * sharing_.reserved_terminals + 99) / 100, std::max<std::int64_t>(logged_in_ - 1, 0));
+  return std::min((usable_ * sharing_.reserved_terminals + 99) / 100, std::max<std::int64_t>(usable_ - 1, 0));
 }
 
 pool::member* pool::best_for(const wish& wanted) {

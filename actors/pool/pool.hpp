@@ -68,6 +68,7 @@ private:
   std::map<std::pair<instant, turn>, lines::iterator> deadlines_;
   std::array<std::size_t, 3> waiting_{}; ///< By priority.
   std::int64_t logged_in_ = 0;
+  std::int64_t usable_ = 0; ///< Logged in, with quota for the day and the month.
   std::int64_t lent_to_high_ = 0;
   pool_settings sharing_;
   instant next_roll_call_ = never;

@@ -24,8 +24,11 @@ public:
     const clocks now = host.now();
     is_leaving_ = host.leave_by() != never;
     instant next = never;
-    while (!waiters_.empty() && settle_first(host, next))
+    while (!waiters_.empty() && (!waiters_.front().done.is_awaited() || settle_first(host, next)))
       waiters_.pop_front();
+    // `next` is set only while the first waits for quota, which may be for longer than those behind it will.
+    if (next != never)
+      next = std::min(next, dismiss_late(host));
     const bool needs_credit = !waiters_.empty() && ledger_.wants_credit(now, waiters_.front().commands);
     const bool has_finished = !is_wanted() && ledger_.has_open_credit();
     if (!is_storing_ && now.steady >= store_retry_ && (needs_credit || has_finished || ledger_.is_stale())) {
@@ -46,7 +49,9 @@ public:
     if (verb == allowance_verb::spend && waiters_.size() >= most_waiters)
       refuse(error_code::busy, "{} requests already wait for this service's quota", most_waiters);
     if (verb == allowance_verb::spend) {
-      waiters_.push_back({commands, host.now().steady + duration_of(message.item(2)), std::move(done)});
+      waiters_.push_back(
+          {commands, host.now().steady + duration_of(message.item(2)), message.item(3).natural(), std::move(done)});
+      earliest_deadline_ = std::min(earliest_deadline_, waiters_.back().deadline);
     } else if (const value grant = message.item(2); grant.item(0).natural() == life_) {
       ledger_.limits().take_back({moment_of(grant.item(1)), instant{instant::duration{grant.item(2).integer()}}},
                                  commands);
@@ -76,6 +81,7 @@ private:
   struct waiter {
     std::int64_t commands;
     instant deadline;
+    std::uint64_t lease; ///< A hash, or 0.
     reply done;
   };
 
@@ -98,6 +104,32 @@ private:
     ledger_.void_credit();
   }
 
+  /// Commands that are queued under the same lease were meant to follow it, and are refused with it.
+  void turn_away(waiter& first, const error& reason) {
+    first.done(reason);
+    if (first.lease != 0)
+      for (waiter& each : waiters_)
+        if (&each != &first && each.lease == first.lease && each.deadline >= first.deadline)
+          each.done(reason);
+  }
+
+  static error at_limit(context& host) {
+    return {error_code::busy, fmt::format("service {} is at its limit", in_quotes(host.key()))};
+  }
+
+  /// Returns the next deadline.
+  instant dismiss_late(context& host) {
+    if (host.now().steady < earliest_deadline_)
+      return earliest_deadline_;
+    earliest_deadline_ = never;
+    for (waiter& each : waiters_)
+      if (each.deadline > host.now().steady)
+        earliest_deadline_ = std::min(earliest_deadline_, each.deadline);
+      else if (each.done.is_awaited())
+        turn_away(each, at_limit(host));
+    return earliest_deadline_;
+  }
+
   /// Returns whether the first waiter has been answered. If not, `next` is when to look again.
   bool settle_first(context& host, instant& next) {
     waiter& first = waiters_.front();
@@ -106,13 +138,13 @@ private:
     if (is_leaving_) {
       first.done(not_now("the service's quota is moving to another node"));
     } else if (room.lasting < first.commands) {
-      first.done(error{error_code::quota_exhausted,
-                       fmt::format("the quota of service {} is spent until {}", in_quotes(host.key()),
-                                   host.defs().zone.format(room.lasting_until)),
-                       pack_map("returns_at", room.lasting_until)});
+      turn_away(first, error{error_code::quota_exhausted,
+                             fmt::format("the quota of service {} is spent until {}", in_quotes(host.key()),
+                                         host.defs().zone.format(room.lasting_until)),
+                             pack_map("returns_at", room.lasting_until)});
     } else if (first.done.abandoned() ||
                (room.now < first.commands && std::max(room.slides_open, now.steady) >= first.deadline)) {
-      first.done(error{error_code::busy, fmt::format("service {} is at its limit", in_quotes(host.key()))});
+      turn_away(first, at_limit(host));
     } else if (room.now >= first.commands && ledger_.covers(now, first.commands)) {
       ledger_.spend(now, first.commands);
       ledger_.limits().settle(now);
@@ -129,6 +161,7 @@ private:
   std::vector<quota_limit> limits_;
   std::deque<waiter> waiters_;
   std::uint64_t life_ = 0; ///< Names this start, whose clock its grants were timed by.
+  instant earliest_deadline_ = never;
   instant store_retry_ = instant::min();
   bool is_storing_ = false;
   bool is_leaving_ = false;
@@ -161,7 +194,7 @@ bool may_have_sent(const answer& outcome) {
 std::string allowance_question() { return pack_list(allowance_verb::describe); }
 
 void within_allowance(front& node, const service_definition& caller, std::int64_t commands, duration patience,
-                      starter start, reply done) {
+                      starter start, reply done, std::string_view lease) {
   if (caller.limits.empty())
     return start(std::move(done));
   if (std::any_of(caller.limits.begin(), caller.limits.end(),
@@ -182,7 +215,8 @@ void within_allowance(front& node, const service_definition& caller, std::int64_
                 },
                 still_there});
   };
-  node.ask(keeper, pack_list(allowance_verb::spend, commands, patience), reply{std::move(on_grant), gone});
+  node.ask(keeper, pack_list(allowance_verb::spend, commands, patience, lease.empty() ? 0 : hash_of(lease)),
+           reply{std::move(on_grant), gone});
 }
 
 kind allowance_kind() {

@@ -13,7 +13,7 @@ using starter = absl::AnyInvocable<void(reply)>;
 /// Starts once the service's limits have room for `commands`, which it waits for up to `patience`.
 /// Those that the answer shows were not sent are given back.
 void within_allowance(front& node, const service_definition& caller, std::int64_t commands, duration patience,
-                      starter start, reply done);
+                      starter start, reply done, std::string_view lease = {});
 
 /// The message that has an allowance answer with a list of `{commands, per, left}`.
 std::string allowance_question();

@@ -114,8 +114,12 @@ void send_command(front& node, const command_request& request, reply& done) {
                 message = pack_list(terminal_verb::send, request.content(), request.from.name)](reply then) mutable {
     node.ask(std::move(to), std::move(message), std::move(then));
   };
-  within_allowance(node, request.from, asked.most_commands(), std::max<duration>(asked.timeout.value_or(0ms), 5s),
-                   std::move(start), std::move(done));
+  // The terminal does not know of this wait, so it is short, and the lease's hold starts again with it.
+  constexpr duration patience = 1100ms;
+  if (!request.from.limits.empty())
+    node.ask(lessor_of(request), pack_list(terminal_verb::renew, request.content(), request.from.name), reply{});
+  within_allowance(node, request.from, asked.most_commands(), patience, std::move(start), std::move(done),
+                   request["lease"].text());
 }
 
 std::vector<std::string> affected(const definitions& before, const definitions& after) {

@@ -29,7 +29,7 @@ void terminal::handle(context& host, value message, reply& done) {
 }
 
 bool terminal::is_idle(instant now) const {
-  return !conversation_ && is_wanted() && session_.is_ready() && session_.is_clean() && !session_.is_paused(now);
+  return !conversation_ && is_wanted() && session_.is_ready() && session_.is_clean(now) && !session_.is_paused(now);
 }
 
 capacity terminal::capacity_in(const headroom& room, const capacity& reported, instant now) const {

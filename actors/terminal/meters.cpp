@@ -34,8 +34,10 @@ void sliding_meter::add(instant time, std::int64_t commands) {
   if (commands <= 0)
     return;
   time = round_up(time, instant::duration{window_} / 2000);
-  const auto at =
-      std::partition_point(batches_.begin(), batches_.end(), [&](const batch& held) { return held.time < time; });
+  // Its place is nearly always at the end.
+  auto at = batches_.end();
+  while (at != batches_.begin() && std::prev(at)->time >= time)
+    --at;
   (at != batches_.end() && at->time == time ? at : batches_.insert(at, {time, 0}))->commands += commands;
   total_ += commands;
 }

@@ -69,12 +69,11 @@ void order::check_form(const host_definition& host) const {
 std::optional<std::pair<const order::step*, std::string>> order::forbidden(const host_definition& host,
                                                                            const service_definition& caller) const {
   for (const step& each : steps) {
-    // Hosts take commands in either case, and after spaces.
     const auto matches = [&](const std::vector<pattern>& patterns) {
-      return !patterns.empty() &&
-             (any_found_in(patterns, each.command) || any_found_in(patterns, upper_case(trim(each.command))));
+      return std::any_of(patterns.begin(), patterns.end(),
+                         [&](const pattern& one) { return one.found_in_command(each.command); });
     };
-    if (!caller.is_unguarded && found_in(host.guarded, each.command))
+    if (!caller.is_unguarded && host.guards(each.command))
       return std::pair{&each, "signs in or out, or changes a password, which takes a service that is `unguarded`"};
     if (matches(caller.denied_commands) || (caller.allowed_commands && !matches(*caller.allowed_commands)))
       return std::pair{&each, fmt::format("is not one that service {} may send", in_quotes(caller.name))};
@@ -89,7 +88,7 @@ void check_order(front& node, const order& asked, const host_definition& host, c
   if (!forbidden)
     return;
   const auto& [step, reason] = *forbidden;
-  usage_entry entry = usage_of(host, step->command, found_in(host.guarded, step->command));
+  usage_entry entry = usage_of(host, step->command, host.guards(step->command));
   entry.agent_id = agent_id;
   entry.terminal_no = terminal_no;
   entry.outcome = "denied";

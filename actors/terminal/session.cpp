@@ -142,9 +142,9 @@ session::ending session::cut_short(context& host, std::string reason) {
                           (found_in(exchange_->step->denied, partial) ||
                            (exchange_->step->expect && !found_in(exchange_->step->expect, partial)));
   if (is_refusal)
-    exchange_->record.text = partial;
+    exchange_->record.text += (exchange_->has_reply ? "\n" : "") + partial;
   if (!is_refusal && !(exchange_ && exchange_->has_reply && !driver_->is_in_reply()))
-    return fail(host, partial.empty() || found_in(remote_->guarded, exchange_ ? exchange_->record.command : "")
+    return fail(host, partial.empty() || (exchange_ && exchange_->record.is_secret && !exchange_->record.is_own)
                           ? std::move(reason)
                           : fmt::format("{}, after {}", reason, shown(partial.substr(partial.rfind('\n') + 1))));
   ending ended = conclude(host);
@@ -170,6 +170,8 @@ std::pair<session::purpose, const host_step*> session::next_chore(instant now) c
 void session::send_chore(context& host) {
   const auto [why, step] = next_chore(host.now().steady);
   const bool is_handshake = why == purpose::handshake;
+  if (why == purpose::reset && reset_rounds_ == 0)
+    reset_began_ = host.now().steady;
   const std::string name = step->send.value_or(is_handshake ? "(login)" : "(keep-alive)");
   const exchange begun{why, step, remote_->timeout, {true, why == purpose::login, name, step->cost, host.now()}};
   if (!step->send)
@@ -183,7 +185,7 @@ void session::send_chore(context& host) {
 }
 
 void session::send(context& host, std::string_view command, std::int64_t cost, std::optional<duration> timeout) {
-  const bool is_guarded = found_in(remote_->guarded, command);
+  const bool is_guarded = remote_->guards(command);
   needs_reset_ = remote_->reset.has_value();
   needs_new_link_ = needs_new_link_ || is_guarded;
   reset_rounds_ = 0;
@@ -197,6 +199,7 @@ void session::send(context& host, std::string_view command, std::int64_t cost, s
 
 void session::start_exchange(context& host, exchange begun, std::string_view bytes) {
   deadline_ = host.now().steady + begun.timeout;
+  begun.follows_partial_frame = driver_->is_in_reply();
   exchange_ = std::move(begun);
   host.transmit(bytes);
 }
@@ -248,11 +251,11 @@ session::ending session::take_data(context& host, std::string_view bytes) {
         keep(take(host, std::move(*said)));
     }
   } catch (const refusal& problem) {
-    keep(fail(host, problem.what()));
+    keep(cut_short(host, problem.what()));
   }
   if (link_ == link::greeting && driver_->is_in_reply())
     take_greeting(host, driver_->partial_reply());
-  else if (link_ == link::open && !exchange_ && driver_->is_in_reply())
+  else if (link_ == link::open && !exchange_ && driver_->is_surely_in_reply())
     fail(host, fmt::format("{}: {}", stray, shown(driver_->partial_reply())));
   return ended;
 }
@@ -276,7 +279,7 @@ session::ending session::take(context& host, utterance said) {
     take_greeting(host, said.text);
     return std::nullopt;
   }
-  if (!exchange_ || (exchange_->step != nullptr && !exchange_->step->send))
+  if (!exchange_ || exchange_->follows_partial_frame || (exchange_->step != nullptr && !exchange_->step->send))
     return fail(host, fmt::format("{}: {}", stray, shown(said.text)));
   if (found_in(remote_->interim, said.text)) {
     quiet_at_ = never;
@@ -317,7 +320,7 @@ instant session::next_time(instant now) const {
   instant next = never;
   const instant keepalive = is_ready() && remote_->keepalive ? last_reply_ + remote_->keepalive_every : never;
   const instant last_chance = exchange_ ? deadline_ + remote_->settle : never;
-  for (const instant each : {deadline_, last_chance, quiet_at_, keepalive, quiet_until()})
+  for (const instant each : {deadline_, last_chance, quiet_at_, keepalive, quiet_until(), clean_at_})
     next = each > now ? std::min(next, each) : next;
   return next;
 }

@@ -28,7 +28,7 @@ public:
   const host_definition& remote() const { return *remote_; }
   bool in_exchange() const { return exchange_.has_value(); }
   bool is_ready() const { return state_ == terminal_state::logged_in && !exchange_ && !leaving_; }
-  bool is_clean() const { return !needs_reset_ && !needs_new_link_; }
+  bool is_clean(instant now) const { return !needs_reset_ && !needs_new_link_ && now >= clean_at_; }
   /// No command may leave before this.
   instant quiet_until() const { return std::max(last_reply_ + (remote_ ? remote_->gap : 0ms), paused_until_); }
   /// Since the host said that the terminal is over its quota.
@@ -41,6 +41,8 @@ public:
   /// Starts to log in, and keeps trying. Requires that there is no link.
   void open(context& host, std::shared_ptr<const terminal_definition> terminal,
             std::shared_ptr<const host_definition> remote);
+  /// Takes an edit that needs no new login.
+  void follow(const std::shared_ptr<const terminal_definition>& terminal) { terminal_ = terminal; }
   /// Logs out, once the current exchange ends. Without `politely`, it sends no logout command.
   void close(context& host, bool politely);
   /// Stays off the host, in `login_failed` or `logged_out`. Requires that there is no link.
@@ -69,7 +71,8 @@ private:
     const host_step* step; ///< Null for a holder's.
     duration timeout;
     exchange_record record;
-    bool has_reply = false; ///< More may follow within the host's `settle`.
+    bool follows_partial_frame = false; ///< If that turns out to be a reply, it is not this command's.
+    bool has_reply = false;             ///< More may follow within the host's `settle`.
   };
 
   // The link, in session.cpp.
@@ -110,6 +113,8 @@ private:
   instant quiet_at_ = never; ///< When silence will end the reply or the greeting.
   instant last_reply_;
   instant paused_until_ = instant::min();
+  instant reset_began_;
+  instant clean_at_;
   std::size_t login_step_ = 0;
   std::int64_t reset_rounds_ = 0;
   bool needs_reset_ = false;

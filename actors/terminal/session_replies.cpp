@@ -53,8 +53,15 @@ void session::judge_reset(context& host, const exchange_record& ended) {
   const bool is_logging_in = state_ == terminal_state::connected;
   if (ended.ended == ended_as::signed_out)
     return judge_login(host, {}, false, ended.text);
+  // After a late greeting, this is the reply to the last step of the login.
+  if (is_logging_in && !remote_->login.empty() && found_in(remote_->login.back().denied, ended.text))
+    return judge_login(host, remote_->login.back(), false, ended.text);
   if (satisfies(*remote_->reset, ended)) {
     needs_reset_ = false;
+    // An earlier round may have been answered by a late frame of the holder's, and then one more
+    // reply is on its way. It will show itself within the time that the rounds took.
+    if (std::exchange(reset_rounds_, 0) > 0)
+      clean_at_ = last_reply_ + (last_reply_ - reset_began_);
     if (is_logging_in)
       finish_login(host);
   } else if (is_logging_in || ++reset_rounds_ >= remote_->reset->rounds) {
@@ -86,6 +93,7 @@ void session::begin_sign_in(context& host, std::string reason) {
   ++link_number_;
   deadline_ = quiet_at_ = never;
   login_step_ = 0;
+  reset_rounds_ = 0;
   served_ = false;
   enter(host, terminal_state::connected, std::move(reason));
   follow_login(host);

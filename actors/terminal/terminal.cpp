@@ -71,6 +71,10 @@ void terminal::follow_catalog(context& host) {
     reported_ = {};
   }
   definition_ = current;
+  if (current && opened_for_ && session_.is_linked() && session_.logs_in_as(*current, *remote_)) {
+    session_.follow(current);
+    opened_for_->revision = current->revision;
+  }
 }
 
 void terminal::finish_exchange(context& host, const session::ending& ended) {

@@ -72,7 +72,7 @@ exit_status run_node(const node_options& options) {
     if (!ended || ended == control::ending::removed)
       break;
     if (ended == control::ending::outdated)
-      log_warning(fmt::format("the data folder is damaged, or behind what the cluster remembers of this node, which "
+      log_warning(fmt::format("the data folder is behind what the cluster remembers of this node, which "
                               "joins again as a new one; "
                               "the old files are in {}",
                               printable(data_folder::set_aside(self.data).string())));

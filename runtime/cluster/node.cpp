@@ -31,19 +31,11 @@ void answer_refusal(reply& done, absl::FunctionRef<void()> work) {
   }
 }
 
-std::shared_ptr<const definitions> services_in(const cluster_file& file) {
-  auto found = std::make_shared<definitions>();
-  for (const auto& [name, entry] : file.entries.value_or(catalog_entries{}))
-    if (name.part == section::timezone || name.part == section::services)
-      found->define(name, field{value{*entry.packed}}, entry);
-  return found;
-}
-
 } // namespace
 
 node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given)
     : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)},
-      file_services_{services_in(settings_)},
+
       server_{[this](const command_spec& command, const field& request, credentials& caller, reply& done) {
                 dispatch(command, request, caller, done);
               },
@@ -116,19 +108,32 @@ void node::dispatch(const command_spec& command, const field& request, credentia
   carry_out(command, request, caller, done);
 }
 
+std::shared_ptr<const definitions> node::services() const {
+  if (is_joined_)
+    return defs();
+  // What it last knew of the cluster, or else its file.
+  const auto state = member_.view()->state;
+  auto found = std::make_shared<definitions>();
+  found->version = ~state->index;
+  for (const auto& [name, entry] : state->members.empty() && settings_.entries ? *settings_.entries : *state->catalog)
+    if (name.part == section::timezone || name.part == section::services)
+      found->define(name, field{value{*entry.packed}}, entry);
+  return found;
+}
+
 void node::authenticate(const field& request, credentials& caller, reply& done) {
   const bool is_joined = is_joined_;
   try {
-    done(pack_map("service", caller.present(request["token"].text(), is_joined ? *defs() : *file_services_).name));
+    done(pack_map("service", caller.present(request["token"].text(), *services()).name));
   } catch (const refusal&) {
     if (is_joined)
       throw;
-    refuse(error_code::unavailable, "this node has not joined its cluster yet, and its own file lacks that token");
+    refuse(error_code::unavailable, "this node has not joined its cluster yet, and does not know that token");
   }
 }
 
 void node::carry_out(const command_spec& command, const field& request, credentials& caller, reply& done) {
-  const service_definition& from = caller.authorize(command, is_joined_ ? *defs() : *file_services_);
+  const service_definition& from = caller.authorize(command, *services());
   handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, {request, from}, done);
 }
 

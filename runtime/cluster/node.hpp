@@ -42,6 +42,8 @@ private:
 
   void add_commands();
   void dispatch(const command_spec& command, const field& request, credentials& caller, reply& done);
+  /// Definitions that have the services, before the node has joined too.
+  std::shared_ptr<const definitions> services() const;
   void authenticate(const field& request, credentials& caller, reply& done);
   void carry_out(const command_spec& command, const field& request, credentials& caller, reply& done);
   void release_early_commands();
@@ -51,7 +53,6 @@ private:
   cluster_file settings_;
   node_settings self_;
   std::vector<kind> kinds_;
-  std::shared_ptr<const definitions> file_services_; ///< In force until the node has joined.
   instant started_ = read_steady_clock();
   warnings problems_;
   std::vector<command_handler> handlers_; ///< In the order of `all_commands`.

@@ -67,7 +67,12 @@ class outlinks::far_end final : public stream_handler {
 public:
   far_end(outlinks& home, tunnel name) : home_{home}, name_{std::move(name)} {}
 
-  void on_open(std::shared_ptr<stream> opened) override { home_.post(name_, verb::opened, opened->local_address()); }
+  void on_open(std::shared_ptr<stream> opened) override {
+    if (home_.around_.can_reach(name_.first))
+      home_.post(name_, verb::opened, opened->local_address());
+    else
+      on_close("its relay lost touch");
+  }
   std::size_t on_data(std::string_view bytes) override {
     if (home_.around_.can_reach(name_.first))
       home_.post(name_, verb::data, bytes);

@@ -89,21 +89,22 @@ void running_member::on_control_thread(absl::AnyInvocable<void()> work) {
 
 void running_member::tend_storage() {
   const std::shared_ptr<const cluster_state> state = control_.state() ? control_.state() : view()->state;
-  const auto others_could_repair = [&] {
-    // So only one node at a time gives up its folder, and only while a majority is left without it.
-    const node_list& voters = control_.voters();
-    return voters.size() >= 3 &&
-           std::all_of(voters.begin(), voters.end(), [&](node_id id) { return state->is_up(id); }) &&
-           std::all_of(state->members.begin(), state->members.end(),
-                       [&](const cluster_member& each) { return each.id == id_ || each.can_hold_shards(); });
-  };
-  const bool repairs = shards_.around().is_damaged && others_could_repair();
-  control_.set_flag(member_flag::unfit, repairs || (shards_.trouble() && state->members.size() > 1));
+  const bool is_alone = state->members.size() < 2;
+  control_.set_flag(member_flag::unfit, shards_.trouble() && !is_alone);
+  std::atomic<bool>& is_damaged = shards_.around().is_damaged;
   const cluster_member* self = state->find(id_);
-  if (repairs && self != nullptr && self->is(member_flag::unfit) &&
-      std::none_of(state->shards.begin(), state->shards.end(),
-                   [&](const shard_record& each) { return has(each.copies, id_); }))
-    control_.disown(false);
+  if (is_damaged && self != nullptr && self->is(member_flag::damaged) && shards_.measure().held == 0)
+    is_damaged = false;
+  // One node at a time, and only while all the others are well.
+  control_.set_flag(member_flag::damaged,
+                    is_damaged && !is_alone &&
+                        std::all_of(state->members.begin(), state->members.end(), [&](const cluster_member& each) {
+                          return each.id == id_ || each.can_hold_shards();
+                        }));
+  if (self != nullptr &&
+      std::exchange(is_being_refilled_, self->is(member_flag::damaged)) != self->is(member_flag::damaged))
+    log_warning(is_being_refilled_ ? "a snapshot is damaged, so this node gives up its shards"
+                                   : "this node is being filled again");
 }
 
 void running_member::tick_control() {

@@ -75,7 +75,7 @@ private:
   void call_here(std::string_view question, reply done) override { options_.on_call(question, std::move(done)); }
 
   void on_control_thread(absl::AnyInvocable<void()> work);
-  /// Hands the shards over while the disk is in trouble. With damaged snapshots it then starts afresh.
+  /// Hands the shards over while the disk is in trouble. With damaged snapshots it also drops them.
   void tend_storage();
   void tick_control();
   void apply_file();
@@ -95,6 +95,7 @@ private:
   std::map<node_id, std::string> strangers_; ///< Senders that have joined in a state that this node has yet to see.
   std::atomic<bool> has_ended_ = false;
   bool is_applying_file_ = false;
+  bool is_being_refilled_ = false;
   bool is_published_ = false;
 
   network control_thread_{1, "control"};

@@ -239,6 +239,7 @@ void replicator::stop() {
 replicator::figures replicator::measure() const {
   figures found{state_ != nullptr, tail_bytes_};
   for (const shard& held : shards_) {
+    found.held += held.log.head().at != position{} || held.dropping || held.owned ? 1U : 0U;
     if (!held.owned)
       continue;
     const ownership::stage doing = held.owned->doing;

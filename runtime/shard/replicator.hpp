@@ -65,6 +65,7 @@ public:
     std::size_t lag = 0;      ///< Items that in-sync copies of its shards have not confirmed.
     std::size_t copying = 0;  ///< Copies of its shards that are being brought into sync.
     std::size_t leaving = 0;  ///< Shards that it is handing over.
+    std::size_t held = 0;     ///< Shards that it has any of.
     std::size_t unopened = 0; ///< Shards that it owns and does not serve.
   };
 
@@ -72,6 +73,8 @@ public:
 
   /// Call for each stored record in order, before anything else.
   void replay(std::string stored);
+  /// For a shard whose snapshots show that. Call it before `on_state`.
+  void note_torn(shard_id id) { at(id).is_torn = true; }
   void on_state(std::shared_ptr<const cluster_state> state);
   void tick();
   void receive(node_id from, value message);
@@ -97,7 +100,8 @@ public:
   void on_checkpoint();
   void on_left(shard_id id, epoch era);
   /// An empty cursor ends the transfer.
-  void on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities, std::string_view cursor);
+  void on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities, std::string_view cursor,
+                   bool ends_within_entity = false);
   void on_installed(shard_id id, std::uint64_t transfer_id);
 
   figures measure() const;
@@ -163,6 +167,7 @@ private:
     std::unique_ptr<ownership> owned;
     std::optional<arrival> incoming;
     bool dropping = false;
+    bool is_torn = false; ///< A transfer has stopped within an entity, so only a whole one makes it a copy again.
   };
 
   /// A record on its way to the disk, and what waits for that.

@@ -28,8 +28,8 @@ void replicator::take_append(node_id from, std::string_view bytes, std::uint64_t
     if (!heeds(run.shard, run.promised))
       continue;
     shard_log& log = at(run.shard).log;
-    if (!log.follows(run.after)) {
-      rejections.put_all(run.shard, run.promised, run.after.at, log.settled());
+    if (const bool is_torn = at(run.shard).is_torn; is_torn || !log.follows(run.after)) {
+      rejections.put_all(run.shard, run.promised, run.after.at, is_torn ? position{} : log.settled());
       continue;
     }
     log.take(run, source);
@@ -77,6 +77,7 @@ void replicator::take_entities(node_id from, value body, std::uint64_t layout) {
   // Under one layout a node that is wanted never drops the shard, so no step can be lost that way.
   if (layout != state_->layout || !is_next || !heeds(id, era))
     return post(from, verb::installed, pack_list(id, sent.id, sent.step, std::nullopt), layout);
+  held.is_torn = held.is_torn || body.item(9).boolean();
   held.incoming = arrival{sent, from, era, body.item(7).boolean()};
   flush();
   world_.install(id, sent.id, std::string{body.item(8).text()});
@@ -90,6 +91,7 @@ void replicator::on_installed(shard_id id, std::uint64_t transfer_id) {
   got.installing = false;
   if (!got.is_last)
     return post(got.from, verb::installed, pack_list(id, transfer_id, got.sent.step, true), state_->layout);
+  held.is_torn = false;
   const bool resets = !held.log.follows(got.sent.base);
   // The transfer left out what was settled here, which the journal may not yet say of all of it.
   record_builder run;
@@ -113,13 +115,17 @@ void replicator::drop_what_is_not_needed() {
     // While it is away or stopping, the ring still wants it there, and what it has makes catching up short.
     const node_list& order = (*state_->ring)[index];
     const auto rank = static_cast<std::size_t>(std::find(order.begin(), order.end(), settings_.self) - order.begin());
-    const bool is_surplus = state_->layout >= newest_layout_ && (rank >= state_->copies || rank == order.size()) &&
-                            !has(state_->targets(id), settings_.self) && state_->is_at_rest(id);
+    const cluster_member* self = state_->find(settings_.self);
+    const bool is_surplus =
+        state_->layout >= newest_layout_ && ((self != nullptr && self->is(member_flag::damaged)) ||
+                                             ((rank >= state_->copies || rank == order.size()) &&
+                                              !has(state_->targets(id), settings_.self) && state_->is_at_rest(id)));
     if (!is_surplus && lineage_of(held.log.promised) >= lineage_of(record.era))
       continue;
     held.log.reset({});
     held.incoming.reset();
     held.dropping = true;
+    held.is_torn = false;
     drops.add({id, held.log.promised, {}, {}, {}, true});
   }
   if (!drops.empty())

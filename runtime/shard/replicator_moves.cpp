@@ -184,8 +184,8 @@ void replicator::on_left(shard_id id, epoch era) {
   next_tending_ = instant::min();
 }
 
-void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities,
-                             std::string_view cursor) {
+void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string_view entities, std::string_view cursor,
+                             bool ends_within_entity) {
   now_ = world_.now();
   if (!at(id).owned)
     return;
@@ -197,7 +197,7 @@ void replicator::on_exported(shard_id id, std::uint64_t transfer_id, std::string
     each.progressed = now_;
     post(each.id, verb::entities,
          pack_list(id, at(id).owned->era, moving.id, moving.step, moving.since, moving.base.era, moving.base.at,
-                   moving.cursor.empty(), blob{entities}),
+                   moving.cursor.empty(), blob{entities}, ends_within_entity),
          state_->layout);
   }
 }

@@ -41,7 +41,9 @@ void roster::recover(slot& target, entity& logic, context& host) {
   };
   if (const auto parked = has_parked_ ? shelf_.get(key_of(snapshot_area::parked, target)) : std::nullopt)
     for (sequence in{*parked}; !in.done();) {
-      if (value{in.rest()}.is_nil())
+      if (in.rest().starts_with(torn_mark) && !is_active(target.shard()))
+        throw std::runtime_error{"it is still being copied"};
+      if (!value{in.rest()}.is_integer())
         throw damage{"it was not copied whole, or journal items that were set aside for it were damaged too"};
       const stamp place{enum_of<epoch>(in.take()), enum_of<position>(in.take())};
       replay(place, in.take().text());

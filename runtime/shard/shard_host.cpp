@@ -6,6 +6,7 @@
 #include "runtime/observe/log.hpp"
 #include "schemas/seal.hpp"
 
+#include "runtime/store/snapshot_keys.hpp"
 #include <algorithm>
 #include <bit>
 
@@ -46,6 +47,12 @@ shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& ki
     supervisors_.push_back(std::make_unique<supervisor>(around_, actors, shard_range{first, first + each},
                                                         std::make_shared<const definitions>()));
   try {
+    data.snapshots().scan(std::string{static_cast<char>(snapshot_area::parked)}, {},
+                          [&](std::string_view key, std::string_view sealed) {
+                            if (sealed.substr(seal_bytes).starts_with(torn_mark))
+                              replicator_.note_torn(shard_in(key));
+                            return true;
+                          });
     journal_.replay_and_start();
   } catch (...) {
     stop();
@@ -172,9 +179,12 @@ void shard_host::export_some(shard_id shard, std::uint64_t transfer, position si
   const auto pack_step = [this, shard, transfer, since, cursor = std::move(cursor)] {
     try {
       if (const auto next = shipper_.pack_step(shard, transfer, since, cursor))
-        with_replicator([&](replicator& logs) { logs.on_exported(shard, transfer, next->entities, next->cursor); });
-    } catch (const damage& problem) {
-      around_.is_damaged = true;
+        with_replicator([&](replicator& logs) {
+          logs.on_exported(shard, transfer, next->entities, next->cursor, next->ends_within_entity);
+        });
+    } catch (const std::exception& problem) {
+      if (dynamic_cast<const damage*>(&problem) != nullptr)
+        around_.is_damaged = true;
       around_.problems.add(
           fmt::format("shard {} cannot be copied from this node: {}", index_of(shard), problem.what()));
     }

@@ -10,8 +10,8 @@ namespace {
 /// A step ends after this much has been read, whether or not it had changed.
 constexpr std::size_t step_bytes = 256 * kib;
 constexpr std::size_t large_step_bytes = mib;
-/// Parked items that start with nil say that the entity cannot be recovered.
-constexpr std::string_view unusable = "\xc0";
+/// A transfer that was given up keeps its view for a while, and LMDB has room for only so many.
+constexpr std::size_t most_views = 32;
 
 /// Packs the entity's parts from `from` on. Returns the next part's key, if they did not all fit.
 std::string pack_entity(packer& out, const database::view& stored, shard_id shard, std::string_view key,
@@ -47,7 +47,7 @@ std::optional<shipment> shipper::pack_step(shard_id shard, std::uint64_t transfe
     return std::nullopt;
   const auto stored = next_part.empty() ? std::make_shared<const database::view>(snapshots_) : kept.mapped().stored;
   stored->scan(snapshot_prefix(snapshot_area::parked, shard), {},
-               [&](auto, auto) -> bool { throw damage{"it has a damaged actor"}; });
+               [&](auto, auto) -> bool { refuse("it has an actor that could not be saved"); });
 
   packer out;
   shipment made;
@@ -66,7 +66,10 @@ std::optional<shipment> shipper::pack_step(shard_id shard, std::uint64_t transfe
                });
   made.entities = out.take();
   lock.lock();
-  if (!next_part.empty())
+  made.ends_within_entity = !next_part.empty();
+  if (views_.size() >= most_views)
+    views_.erase(views_.begin());
+  if (made.ends_within_entity)
     views_[transfer] = {stored, read_steady_clock()};
   return made;
 }
@@ -100,7 +103,7 @@ bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities) {
     for (const auto [part, content] : parts.members())
       saved.put(std::string{part.text()}, std::string{content.text()});
     if (replaces || !is_last)
-      saved.put(std::move(parked), is_last ? "" : std::string{unusable});
+      saved.put(std::move(parked), is_last ? "" : std::string{torn_mark});
     saved.put(std::move(key), is_last ? std::string{head} : "");
     is_unfinished = !is_last;
   }

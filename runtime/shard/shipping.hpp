@@ -7,6 +7,7 @@ namespace troupe {
 struct shipment {
   std::string entities;
   std::string cursor; ///< Empty after the last.
+  bool ends_within_entity = false;
 };
 
 /// Packs a shard's snapshots for a copy, in steps of bounded size. Safe from any thread.
@@ -15,7 +16,7 @@ public:
   explicit shipper(const database& snapshots) : snapshots_{snapshots} {}
 
   /// Some of the entities that changed after `since`. Nothing if the transfer has been forgotten.
-  /// Throws `damage`.
+  /// Throws `damage`, or a refusal if the shard has an actor that could not be saved.
   std::optional<shipment> pack_step(shard_id shard, std::uint64_t transfer, position since, const std::string& cursor);
   void forget_stalled();
 
@@ -32,7 +33,7 @@ private:
 };
 
 /// Puts a step on the shelf, but for entities of which it has a state that is as late. An entity
-/// counts as damaged from its first step until its last. Returns whether one is in that state.
+/// cannot be used from its first step until its last. Returns whether one is in that state.
 bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities);
 
 } // namespace troupe

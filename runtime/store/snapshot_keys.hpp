@@ -13,6 +13,9 @@ enum class snapshot_area : char {
   parked = 'q', ///< Journal items that a damaged entity could not take.
 };
 
+/// What parked items start with while a transfer is replacing their entity.
+constexpr std::string_view torn_mark = "\xc2";
+
 inline std::string snapshot_prefix(snapshot_area area, shard_id shard) {
   return static_cast<char>(area) + sortable(index_of(shard), 2);
 }
@@ -23,6 +26,8 @@ inline std::string snapshot_key(snapshot_area area, shard_id shard, const addres
     key += sortable(name.key.size(), 2);
   return key.append(name.key).append(part);
 }
+
+inline shard_id shard_in(std::string_view key) { return shard_at(detail::big_endian<std::uint16_t>(key.data() + 1)); }
 
 inline kind_id kind_in(std::string_view head_key) { return static_cast<kind_id>(head_key[3]); }
 

@@ -33,8 +33,9 @@ public:
   /// Takes bytes from the front of `unread`, until they make an utterance. What the protocol must
   /// answer goes into `out`. Throws a refusal if the link cannot go on.
   virtual std::optional<utterance> take(std::string_view& unread, std::string& out) = 0;
-  /// Whether a reply has begun and not ended.
+  /// Whether a reply may have begun and not ended.
   virtual bool is_in_reply() const = 0;
+  virtual bool is_surely_in_reply() const { return is_in_reply(); }
   /// The text of that reply so far, where it can be read.
   virtual std::string partial_reply() const { return {}; }
   virtual void drop_partial_reply() {}

@@ -53,8 +53,11 @@ public:
   }
 
   bool is_in_reply() const override {
-    return pending_.size() > 1 && frame_type{static_cast<std::uint8_t>(pending_[1])} == frame_type::data;
+    // Its first bytes do not yet show whether a frame is for the terminal.
+    return is_open_ && !pending_.empty() && (pending_.size() < 2 || pending_[1] == 0) &&
+           (pending_.size() < 5 || pending_[4] == 0);
   }
+  bool is_surely_in_reply() const override { return is_in_reply() && pending_.size() >= 5; }
 
 private:
   std::size_t login_reply_size() const {
