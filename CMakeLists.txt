@@ -38,7 +38,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 foreach(package absl fmt simdjson spdlog yaml-cpp OpenSSL Threads ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
-foreach(library caf_core caf_io csv edit lmdb mimalloc re2 xxhash)
+foreach(library caf_core caf_io csv curl edit lmdb mimalloc rdkafka re2 xxhash zstd)
   find_library(${library}_LIBRARY ${library} REQUIRED)
 endforeach()
 
@@ -46,6 +46,14 @@ endforeach()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RAFT REQUIRED raft>=0.22)
 find_library(raft_LIBRARY libraft.a HINTS ${RAFT_LIBDIR} REQUIRED)
+
+# The build of Lua that unwinds with C++ exceptions.
+pkg_check_modules(LUA REQUIRED lua5.4-c++)
+pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
+find_library(httplib_LIBRARY cpp-httplib HINTS ${HTTPLIB_LIBDIR} REQUIRED)
+set_source_files_properties(runtime/gateway/http_door.cpp tests/support/web_sink.cpp PROPERTIES
+                            COMPILE_OPTIONS "${HTTPLIB_CFLAGS_OTHER}" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(schemas/script.cpp PROPERTIES INCLUDE_DIRECTORIES "${LUA_INCLUDE_DIRS}")
 
 # Every source file under the folders belongs to the target, but for the program's main.
 function(troupe_sources target)
@@ -58,25 +66,25 @@ endfunction()
 add_library(schemas STATIC)
 troupe_sources(schemas schemas)
 target_link_libraries(schemas PUBLIC absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt
-                      simdjson::simdjson yaml-cpp ${csv_LIBRARY} ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
+                      simdjson::simdjson yaml-cpp ${LUA_LINK_LIBRARIES} ${csv_LIBRARY} ${rdkafka_LIBRARY} ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
 target_precompile_headers(schemas PRIVATE <absl/container/flat_hash_map.h> <absl/functional/any_invocable.h>
                           <absl/time/time.h> <fmt/format.h> <algorithm> <chrono> <condition_variable> <deque>
                           <filesystem> <functional> <map> <memory> <mutex> <set> <thread> <variant>)
 
 add_library(actors STATIC)
 troupe_sources(actors actors)
-target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB)
+target_link_libraries(actors PUBLIC schemas OpenSSL::Crypto ZLIB::ZLIB ${zstd_LIBRARY})
 target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
 target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::SSL ${caf_io_LIBRARY} ${caf_core_LIBRARY}
-                      ${lmdb_LIBRARY} ${raft_LIBRARY})
+                      ${curl_LIBRARY} ${lmdb_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 
 add_library(cli STATIC)
-troupe_sources(cli runtime/cli)
-target_link_libraries(cli PUBLIC actors runtime ${edit_LIBRARY})
+troupe_sources(cli runtime/cli runtime/gateway)
+target_link_libraries(cli PUBLIC actors runtime ${edit_LIBRARY} ${httplib_LIBRARY})
 target_precompile_headers(cli REUSE_FROM schemas)
 
 add_executable(troupe runtime/cli/main.cpp)
@@ -103,6 +111,11 @@ file(GLOB test_files CONFIGURE_DEPENDS tests/*_test.cpp)
 add_executable(troupe_tests EXCLUDE_FROM_ALL ${test_files})
 target_link_libraries(troupe_tests PRIVATE simulation)
 add_dependencies(test_support troupe)
+
+if(CMAKE_CXX_FLAGS MATCHES fuzzer)
+  add_executable(troupe_fuzz tests/fuzz/parsers.cpp)
+  target_link_libraries(troupe_fuzz PRIVATE actors -fsanitize=fuzzer)
+endif()
 
 # The simulation with one safeguard taken out of a copy of the source, which it must then catch.
 function(troupe_mutant name source safeguard replacement)

@@ -39,9 +39,12 @@ public:
   /// Journals a piece for another entity, soon. Pieces for one entity are joined into items, which
   /// may be applied twice. A crash loses the last few.
   virtual void emit(address to, std::string_view piece) = 0;
+  /// As `emit`, but at once. When the piece is stored, `receipt` is journalled for this entity. Until
+  /// it sees that, the entity should deliver the piece again now and then.
+  virtual void deliver(address to, std::string_view piece, std::string_view receipt) = 0;
   /// Journals an item. Once it commits, `apply` sees it. Either way, `on_stored` follows.
   virtual void store(std::string_view item) = 0;
-  /// Sets the entity's one timer, which survives sleep but not a restart of the node.
+  /// Sets the entity's one timer, which survives sleep. See `kind::alarm` for the rest.
   virtual void wake_at(instant time) = 0;
   /// A part that an earlier `save` wrote. Throws `damage`.
   virtual std::string load(std::string_view part) = 0;
@@ -112,6 +115,10 @@ public:
   virtual void emit(address to, std::string_view piece) = 0;
   /// Unguessable.
   virtual std::uint64_t random() = 0;
+  /// Runs work that is too long for an actor's thread or the network's.
+  virtual void run_aside(std::function<void()> work) = 0;
+  /// Posts JSON, and answers with the body of a success within the target's timeout.
+  virtual void post(const http_target& to, std::string json, reply done) = 0;
   /// Changes one entry of the catalog. `change` is called later, perhaps more than once, and a
   /// refusal that it throws is the answer.
   virtual void edit(const entry_name& name, editor change, reply done) = 0;
@@ -119,9 +126,23 @@ public:
   virtual void warn(std::string_view message, std::uint64_t count) = 0;
 };
 
+/// A caller's connection, for sending it more than an answer. Safe from any thread.
+class listener {
+public:
+  virtual ~listener() = default;
+  /// Returns false if it has gone, or has lost the permission for `command`.
+  virtual bool is_listening(const command_spec& command, const definitions& defs) = 0;
+  virtual void notify(std::string_view method, std::string_view fields) = 0;
+  /// Whether much that was sent to it has yet to leave.
+  virtual bool is_behind() const = 0;
+
+  std::atomic<int> subscriptions = 0;
+};
+
 /// The fields of a command that passed validation, and the service that may call it.
 struct command_request : field {
   const service_definition& from;
+  std::weak_ptr<listener> connection = {};
 };
 
 /// Carries out a command. It treats `done` as `entity::handle` does.
@@ -140,6 +161,10 @@ struct kind {
   bool (*overdue)(std::string_view state, const definitions& defs, moment now) = nullptr;
   /// How often to ask that. Nothing while none can be.
   std::optional<duration> (*sweep_period)(const definitions& defs) = nullptr;
+  /// When an entity must next attend, judging by its snapshot, and whether a journal item could change
+  /// that. With these, its timer outlives its node.
+  std::optional<moment> (*alarm)(std::string_view state) = nullptr;
+  bool (*may_set_alarm)(std::string_view item) = nullptr;
   /// Whether a message must never reach its entity twice.
   bool (*is_once_only)(value message) = nullptr;
 };

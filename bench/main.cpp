@@ -19,16 +19,19 @@ int main(int count, char** arguments) try {
       {"kills", [&] { met = time_failovers(false) && met; }},
       {"partitions", [&] { met = time_failovers(true) && met; }},
       {"saturation", [&] { met = saturate() && met; }},
-      {"import", [] { time_import(), time_reads_under_load(); }},
+      {"import", [] { time_import(1000), time_import(2'000'000), time_reads_under_load(); }},
+      {"large-import", [&] { met = time_import(10'000'000) && met; }},
+      {"rewards", [&] { met = time_rewards() && met; }},
       {"conversations", [&] { met = time_conversations() && met; }},
       {"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
-    chosen = {"small", "medium", "import", "terminals"};
+    chosen = {"small", "medium", "import", "rewards", "terminals", "conversations"};
   if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
-    fmt::print(stderr,
-               "usage: ./dev bench [small] [medium] [large] [import] [terminals] [conversations] [cluster] [kills] "
-               "[saturation], or partitions\n");
+    fmt::print(stderr, "usage: ./dev bench [SUITE...], of:");
+    for (const auto& each : suites)
+      fmt::print(stderr, " {}", each.first);
+    fmt::print(stderr, "\n");
     return 2;
   }
   for (const std::string& name : chosen) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/cli/child_process.hpp"
 #include <algorithm>
 
 namespace troupe::bench {
@@ -16,6 +17,12 @@ std::string spread_of(std::vector<double> seconds) {
   std::sort(seconds.begin(), seconds.end());
   return fmt::format("median {:.3f} ms, p99 {:.3f} ms, worst {:.1f} ms", seconds[seconds.size() / 2] * 1e3,
                      seconds[seconds.size() * 99 / 100] * 1e3, seconds.back() * 1e3);
+}
+
+double memory_mib(int process_id) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", process_id));
+  const std::size_t found = status.find("RssAnon:");
+  return found == std::string::npos ? 0 : std::stod(status.substr(found + 8)) / 1024;
 }
 
 double median_of(std::vector<double> figures) {

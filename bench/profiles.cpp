@@ -56,11 +56,6 @@ double seconds_for(contender& server, const std::vector<burst>& bursts, std::siz
   });
 }
 
-double memory_mib(int process_id) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", process_id));
-  return std::stod(status.substr(status.find("RssAnon:") + 8)) / 1024;
-}
-
 using scores = std::map<std::string, std::vector<double>>;
 
 std::vector<figures> race(contender& server, const workload& load, scores& out) {

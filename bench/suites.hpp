@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace troupe::bench {
 
@@ -9,7 +10,8 @@ bool compare_profiles(std::size_t events, std::size_t users, int rounds, std::si
 bool time_failovers(bool by_partition);
 bool saturate();
 void time_reads_under_load();
-void time_import();
+bool time_import(std::uint64_t rows);
+bool time_rewards();
 bool time_terminals();
 bool time_conversations();
 

@@ -90,7 +90,7 @@ double pipelined_rate(int callers, rpc_client client) {
   const auto next = [&] {
     if (!client.receive().outcome)
       throw std::runtime_error{"a run failed"};
-    client.send("terminal.run", run);
+    client.queue("terminal.run", run);
   };
   return rate_of(1, [&](int) { return next; });
 }

@@ -72,6 +72,55 @@ std::string as_iso(std::string_view text) {
   return iso;
 }
 
+/// Takes a Z, or such as +08:00, off the end.
+std::optional<duration> take_offset(std::string_view& text) {
+  if (text.ends_with('Z')) {
+    text.remove_suffix(1);
+    return 0ms;
+  }
+  const std::string_view end = text.substr(text.size() - std::min<std::size_t>(text.size(), 6));
+  const auto digit = [&](std::size_t at, char most) { return end[at] >= '0' && end[at] <= most; };
+  if (end.size() < 6 || (end[0] != '+' && end[0] != '-') || !digit(1, '1') || !digit(2, '9') || end[3] != ':' ||
+      !digit(4, '5') || !digit(5, '9'))
+    return std::nullopt;
+  text.remove_suffix(6);
+  return (end[0] == '-' ? -1 : 1) *
+         (10h * (end[1] - '0') + 1h * (end[2] - '0') + 10min * (end[4] - '0') + 1min * (end[5] - '0'));
+}
+
+/// Reads 2026-12-30T09:15:00, with a fraction and a Z or an offset if it has them: what nearly every log holds.
+std::optional<moment> read_plain_iso(std::string_view text, const absl::TimeZone& zone) {
+  constexpr std::string_view shape = "0000-00-00T00:00:00";
+  std::array<int, 6> parts{};
+  std::size_t part = 0;
+  for (std::size_t at = 0; at < shape.size(); ++at) {
+    const char letter = at < text.size() ? text[at] : '?';
+    if (shape[at] == '0' && letter >= '0' && letter <= '9')
+      parts.at(part) = 10 * parts.at(part) + (letter - '0');
+    else if (shape[at] != '0' && (letter == shape[at] || (shape[at] == 'T' && letter == ' ')))
+      ++part;
+    else
+      return std::nullopt;
+  }
+  std::string_view fraction = text.substr(shape.size());
+  const auto offset = take_offset(fraction);
+  const absl::CivilSecond civil{parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]};
+  if (civil.month() != parts[1] || civil.day() != parts[2] || civil.hour() != parts[3] || civil.minute() != parts[4] ||
+      (!fraction.empty() && (fraction[0] != '.' || fraction.size() == 1 ||
+                             fraction.find_first_not_of("0123456789", 1) != std::string_view::npos)))
+    return std::nullopt;
+  int milliseconds = 0;
+  for (std::size_t at = 1; at <= 3; ++at)
+    milliseconds = 10 * milliseconds + (at < fraction.size() ? fraction[at] - '0' : 0);
+  const moment whole = offset ? moment{std::chrono::seconds{civil - absl::CivilSecond{1970}}} - *offset
+                              : from_absl(absl::FromCivil(civil, zone));
+  return whole + duration{milliseconds};
+}
+
+/// Times that name their month, as web servers and mail write them.
+const std::array<std::string, 4> worded_formats{"%d/%b/%E4Y:%H:%M:%S %z", "%a, %d %b %E4Y %H:%M:%S %z",
+                                                "%d %b %E4Y %H:%M:%S", "%d-%b-%E4Y %H:%M:%S"};
+
 const std::array<std::string, 9> iso_formats{"%E4Y-%m-%d %H:%M:%E*S",
                                              "%E4Y-%m-%d %H:%M:%E*S %Ez",
                                              "%E4Y-%m-%d %H:%M",
@@ -123,6 +172,8 @@ moment calendar::parse(std::string_view text, const std::string& format) const {
       refuse("{} does not fit the time_format {}", in_quotes(text), in_quotes(format));
     return from_absl(parsed);
   }
+  if (const auto plain = read_plain_iso(text, zone_))
+    return *plain;
   if (number count = 0; text.find_first_not_of("0123456789.") == std::string_view::npos &&
                         std::count(text.begin(), text.end(), '.') < 2 && !text.empty()) {
     std::uint64_t whole = 0;
@@ -133,6 +184,10 @@ moment calendar::parse(std::string_view text, const std::string& format) const {
   const std::string iso = as_iso(text);
   for (const std::string& pattern : iso_formats)
     if (matches(pattern, iso))
+      return from_absl(parsed);
+  for (const std::string& pattern : worded_formats)
+    if (matches(pattern,
+                text.ends_with(" GMT") ? fmt::format("{}+0000", text.substr(0, text.size() - 3)) : std::string{text}))
       return from_absl(parsed);
   if (iso.find('-') <= 2 && absl::ascii_isdigit(static_cast<unsigned char>(iso[0])))
     refuse("{} does not say which is the day and which the month: put the year first or, for a file, "

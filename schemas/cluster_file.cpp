@@ -41,22 +41,26 @@ void read_settings(cluster_file& made, const field& given) {
     made.sleep_after = sleep_after.length(100ms);
 }
 
+endpoint read_door(const field& given) {
+  endpoint made = endpoint::read(given);
+  if (!made.is_loopback())
+    given.fail("must be a loopback address, such as 127.0.0.1:7400, because clients' traffic is not encrypted");
+  return made;
+}
+
 node_settings read_node(const field& given, const std::filesystem::path& folder) {
   given.allow({"name", "client", "peer", "http", "data", "zone", "weight"});
   node_settings made;
   made.name = given["name"].id();
-  if (const field client = given["client"]) {
-    made.client = endpoint::read(client);
-    if (!made.client.is_loopback())
-      client.fail("must be a loopback address, such as 127.0.0.1:7400, because clients' traffic is not encrypted");
-  }
+  if (const field client = given["client"])
+    made.client = read_door(client);
   if (const field peer = given["peer"]) {
     made.peer = endpoint::read(peer);
     if (made.peer->port == 0 || made.peer->host == "0.0.0.0" || made.peer->host == "::")
       peer.fail("must be an address and a port at which the other nodes can reach this one");
   }
   if (const field http = given["http"])
-    endpoint::read(http);
+    made.http = read_door(http);
   if (const field zone = given["zone"])
     made.zone = zone.id();
   if (const field weight = given["weight"]) {
@@ -79,6 +83,7 @@ void check_apart(const field& given, const node_settings& added, const node_sett
   require(added.name != other.name, "name");
   require(added.peer != other.peer, "peer");
   require(!share_machine || added.client != other.client || added.client.port == 0, "client");
+  require(!share_machine || !added.http || added.http != other.http || added.http->port == 0, "http");
   require(!share_machine || added.data.lexically_normal() != other.data.lexically_normal(), "data");
 }
 
@@ -118,15 +123,20 @@ std::vector<std::string> attrs_named_in(const field& root) {
   return names;
 }
 
-std::string read_table(const field& root, const field& given, const std::filesystem::path& folder,
-                       const cluster_file::loaders& load) {
-  given.allow({"file", "key", "columns", "delimiter", "decimal"});
-  const std::filesystem::path file = folder / given["file"].text();
+/// Returns the catalog's entry for it.
+std::string read_table(cluster_file& made, const field& root, const field& given, const cluster_file::loaders& load) {
+  given.allow({"file", "key", "columns", "delimiter", "decimal", "encoding"});
   const std::string key = given["key"].id();
+  if (!given["file"])
+    return pack_map("digest", 0, "key", key);
+  const std::filesystem::path file = made.folder / given["file"].text();
   const csv_dialect dialect = csv_dialect::read(given);
   const std::vector<std::string> attrs = attrs_named_in(root);
   try {
-    return load.table(file, key, dialect, attrs);
+    auto rows = std::make_shared<const std::string>(load.table(file, key, dialect, attrs));
+    const std::uint64_t digest = hash_of(*rows);
+    made.tables[digest] = std::move(rows);
+    return pack_map("digest", digest, "key", key);
   } catch (const refusal& problem) {
     given.fail(problem.what());
   }
@@ -138,7 +148,7 @@ void for_each_terminal(const field& entry, const std::filesystem::path& folder, 
   if (!entry["file"])
     return add(entry);
   std::vector<std::string_view> keys{terminal_definition::keys.begin() + 1, terminal_definition::keys.end()};
-  keys.insert(keys.end(), {"file", "delimiter", "columns"});
+  keys.insert(keys.end(), {"file", "delimiter", "columns", "encoding"});
   entry.allow(keys);
   quota_limit::read_all(entry["limits"]);
   const std::filesystem::path file = folder / entry["file"].text();
@@ -155,30 +165,25 @@ void for_each_terminal(const field& entry, const std::filesystem::path& folder, 
   }
 }
 
-void check_node_names(const std::vector<node_settings>& nodes, const terminal_definition& terminal,
-                      const field& given) {
+void check_node_name(const std::vector<node_settings>& nodes, const std::string& name, const field& given) {
   std::vector<std::string_view> names;
   names.reserve(nodes.size());
   for (const node_settings& each : nodes)
     names.emplace_back(each.name);
+  if (std::find(names.begin(), names.end(), name) == names.end())
+    given.fail(unknown("node", name, names));
+}
+
+void check_node_names(const std::vector<node_settings>& nodes, const terminal_definition& terminal,
+                      const field& given) {
   for (const std::string& name : terminal.nodes)
-    if (std::find(names.begin(), names.end(), name) == names.end())
-      given["nodes"].fail(unknown("node", name, names));
+    check_node_name(nodes, name, given["nodes"]);
   for (const auto& source : terminal.sources)
-    if (!source.first.empty() && std::find(names.begin(), names.end(), source.first) == names.end())
-      given["source"].fail(unknown("node", source.first, names));
+    if (!source.first.empty())
+      check_node_name(nodes, source.first, given["source"]);
 }
 
 } // namespace
-
-void check_table_sizes(const catalog_entries& entries, std::size_t nodes) {
-  std::size_t bytes = 0;
-  for (const auto& [name, entry] : entries)
-    bytes += name.part == section::tables ? entry.packed->size() : 0;
-  if (nodes > 1 && bytes > limits::shared_table_bytes)
-    refuse("tables: they hold {}, and with more than one node the limit is {}", format_bytes(bytes),
-           format_bytes(limits::shared_table_bytes));
-}
 
 std::vector<std::string> cluster_file::weaknesses() const {
   std::vector<std::string> found;
@@ -200,11 +205,8 @@ std::vector<std::string> cluster_file::weaknesses() const {
 
 cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const loaders& load) {
   const field root{file};
-  // Ignoring them would look like rewards that are not there.
-  if (root["rules"])
-    root["rules"].fail("this release does not have them");
-  root.allow(
-      {"cluster", "nodes", "hosts", "terminals", "pools", "services", "events", "features", "tables", "pipelines"});
+  root.allow({"cluster", "nodes", "hosts", "terminals", "pools", "services", "events", "features", "tables",
+              "pipelines", "streams", "rules"});
   root["events"].allow({"keep"});
 
   cluster_file made{folder};
@@ -215,7 +217,7 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
   definitions checked;
   const auto add = [&](const entry_name& name, const field& given) {
     const catalog_entry entry{std::make_shared<const std::string>(
-        name.part == section::tables ? read_table(root, given, folder, load) : std::string{given.content().packed()})};
+        name.part == section::tables ? read_table(made, root, given, load) : std::string{given.content().packed()})};
     if (!entries.emplace(name, entry).second)
       given.fail(fmt::format("{} is defined twice", in_quotes(name.name)));
     checked.define(name, given, entry);
@@ -246,9 +248,12 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
       add({section::pools, agent_id}, given);
   for (const field& given : root["services"].items())
     add({section::services, service_definition::read(given).name}, given);
-  for (const section part : {section::features, section::tables, section::pipelines})
+  for (const section part : {section::features, section::tables, section::pipelines, section::streams, section::rules})
     add_each(part);
-  check_table_sizes(entries, made.nodes.size());
+  for (const auto& [name, given] : root["pipelines"].members())
+    for (const field& reader : given["read"].one_or_many())
+      if (reader["node"])
+        check_node_name(made.nodes, reader["node"].id(), reader["node"]);
   return made;
 }
 

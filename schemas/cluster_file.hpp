@@ -16,18 +16,16 @@ struct node_settings {
   endpoint client{"127.0.0.1", 7400};
   std::filesystem::path data = "troupe-data";
   std::optional<endpoint> peer = {};
+  std::optional<endpoint> http = {};
   std::string zone = {};
   double weight = 1;
 };
-
-/// Tables travel on the link that heartbeats use, so in a cluster they must be small. Throws a refusal.
-void check_table_sizes(const catalog_entries& entries, std::size_t nodes);
 
 /// The default is what `troupe node` runs with no file.
 struct cluster_file {
   /// How to read the files that it names. Both throw a refusal.
   struct loaders {
-    /// Packs a table for `lookup_table`, with its columns spelt as in `attrs`.
+    /// Packs a table as `{columns: [name], rows: {key: [cell]}}`, with its columns spelt as in `attrs`.
     std::function<std::string(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
                               const std::vector<std::string>& attrs)>
         table;
@@ -53,6 +51,8 @@ struct cluster_file {
   std::vector<node_settings> nodes{node_settings{}};
   /// Absent when there is no file, which leaves the catalog as it is.
   std::optional<std::map<entry_name, catalog_entry>> entries;
+  /// The packed tables that the entries name, by digest.
+  std::map<std::uint64_t, std::shared_ptr<const std::string>> tables;
 };
 
 } // namespace troupe

@@ -14,7 +14,8 @@ constexpr field_spec user = needs("user", field_type::id, "Whose profile.");
 constexpr field_spec at = takes("at", field_type::time, "The moment to answer for. Default: now.");
 constexpr field_spec action = takes("action", field_type::ids, "Only events with this action, or one of these.");
 constexpr field_spec where = takes("where", field_type::map, "Only events whose fields pass these tests.");
-constexpr field_spec kind = needs("kind", field_type::id, "`profile`, `terminal`, `pool`, `allowance` or `receipt`.");
+constexpr field_spec kind =
+    needs("kind", field_type::id, "Such as `profile`, `terminal`, `pool`, `stream` or `table`.");
 constexpr field_spec key = needs("key", field_type::id, "Such as the user, `terminal_no` or `agent_id`.");
 constexpr field_spec terminal_no = needs("terminal_no", field_type::id, "Which terminal.");
 constexpr field_spec agent_id = needs("agent_id", field_type::id, "Whose terminals to borrow from.");
@@ -27,7 +28,7 @@ constexpr field_spec nodes = takes("nodes", field_type::ids, "The nodes that its
 constexpr field_spec source = takes("source", field_type::any, "The IP address to connect from, or one for each node.");
 constexpr field_spec wanted_tags = takes("tags", field_type::ids, "Only a terminal with all of these.");
 constexpr field_spec wanted_terminal = takes("terminal_no", field_type::id, "Only this terminal.");
-constexpr field_spec priority =
+constexpr field_spec wanted_priority =
     takes("priority", field_type::id, "`low`, `normal` or `high`, up to the service's own, which is the default.");
 constexpr field_spec pages =
     takes("pages", field_type::count, "Follow a continued screen for up to this many pages, at most 100. Default: 1.");
@@ -36,6 +37,17 @@ constexpr field_spec wait = takes("wait", field_type::duration, "How long to wai
 constexpr field_spec timeout =
     takes("timeout", field_type::duration, "How long to wait for each reply. Default: the host's.");
 
+constexpr field_spec history =
+    takes("history", field_type::boolean, "These are past events, which no rule is tested on.");
+constexpr field_spec pipeline = needs("pipeline", field_type::id, "Its name.");
+constexpr field_spec table_name = needs("table", field_type::id, "Its name.");
+constexpr field_spec stream = needs("stream", field_type::id, "Its name.");
+constexpr field_spec group = needs("group", field_type::id, "Readers with the same group share the items.");
+constexpr field_spec item_limit =
+    takes("limit", field_type::count, "At most this many at once, up to 10,000. Default: 100.");
+constexpr field_spec start = takes("from", field_type::time, "Where a new group starts: `beginning`, `end` or a time.");
+constexpr field_spec ack_within =
+    takes("ack_within", field_type::duration, "Items come again after this. Default: 30s.");
 constexpr bool bulky = true;
 
 } // namespace
@@ -65,7 +77,8 @@ const std::vector<command_spec>& all_commands() {
        permission::read,
        "Says where a key lives. Give exactly one field.",
        {takes("user", field_type::id, "A profile's key."), takes("terminal_no", field_type::id, "A terminal's key."),
-        takes("agent_id", field_type::id, "A pool's key.")},
+        takes("agent_id", field_type::id, "A pool's key."),
+        takes("key", field_type::id, "Any actor's key, such as a stream's name.")},
        "{shard, epoch, owner, copies}"},
       {"cluster.shards",
        permission::read,
@@ -120,8 +133,96 @@ const std::vector<command_spec>& all_commands() {
        permission::write,
        "Stores events, and answers once they are synced to disk. A bad event is rejected, and the rest are accepted.",
        {needs("events", field_type::list, "Each is `{id?, user, action, target?, time?, attrs?}`."),
-        takes("pipeline", field_type::id, "The pipeline whose transforms apply.")},
-       "{accepted, duplicates, rejected: [{index, message}], warnings?: [{message, count}]}"},
+        takes("pipeline", field_type::id, "The pipeline whose transforms and senders apply."), history},
+       "{accepted, duplicates, rejected: [{index, message}], filtered?, warnings?: [{message, count}]}"},
+      {"pipeline.put",
+       permission::write,
+       "Parses records and stores their events. What fails goes to the pipeline's dead letters.",
+       {needs("records", field_type::list,
+              "Each is `{data, key?, source?}`: text in the pipeline's format, what makes its ids the same when it is "
+              "sent again, and where it is from."),
+        takes("pipeline", field_type::id, "Without one, records are events in JSON."), history},
+       "{accepted, duplicates, rejected: [{index, message}], filtered?, warnings?}"},
+      {"pipeline.test",
+       permission::admin,
+       "Shows what each stage of a pipeline makes of some events, and stores nothing. `troupe pipeline test` calls it.",
+       {pipeline, needs("events", field_type::list, "Up to 1,000.")},
+       "{events: [{stages: [{step, event}], to: [name], outcome}]}",
+       bulky},
+      {"pipeline.reject",
+       permission::write,
+       "Adds records that a reader could not use to the pipeline's dead letters.",
+       {pipeline,
+        needs("letters", field_type::list,
+              "Each is `{data, reason, source?}`, with the `occurrence` of a row or the `key` of a message."),
+        history},
+       "nil"},
+      {"pipeline.replay",
+       permission::admin,
+       "Sends a pipeline's dead letters through it again. Those that still fail become new dead letters.",
+       {takes("pipeline", field_type::id, "Without one, those of `event.put` with none.")},
+       "{replayed, accepted, duplicates, filtered, rejected}"},
+      {"table.put",
+       permission::write,
+       "Adds or replaces rows of a table. Every later lookup sees them.",
+       {table_name, takes("rows", field_type::list, "Each is a map with the table's key column."),
+        takes("remove", field_type::ids, "The keys of rows to take out.")},
+       "nil"},
+      {"table.get",
+       permission::read,
+       "Gives rows of a table.",
+       {table_name, needs("keys", field_type::ids, "Up to 100,000.")},
+       "{rows: {key: row or nil}}",
+       bulky},
+      {"table.load",
+       permission::admin,
+       "Stores a part of a table's file. `troupe apply` is the way to call it.",
+       {table_name, needs("digest", field_type::any, "Names the file's content."),
+        takes("part", field_type::list, "`[index, count, columns, rows]`. Without it, this only asks.")},
+       "{complete} when asked, and else nil"},
+      {"stream.read",
+       permission::read,
+       "Gives a group its next items. They come again unless they are acknowledged.",
+       {stream, group, takes("wait", field_type::duration, "How long to wait for an item. Default: 0."), item_limit,
+        start, ack_within},
+       "{items, receipt}",
+       bulky},
+      {"stream.ack",
+       permission::read,
+       "Says that a group is done with some items.",
+       {needs("receipt", field_type::text, "From the read that gave them."),
+        takes("retry", field_type::boolean, "Have them come again now instead.")},
+       "nil"},
+      {"stream.subscribe",
+       permission::read,
+       "Has a group's items pushed to this connection, as notifications `stream.items` of `{stream, group, items, "
+       "receipt}`.",
+       {stream, group, item_limit, start, ack_within,
+        takes("ahead", field_type::count, "How many of the group's receipts may be open at once. Default: 4.")},
+       "nil"},
+      {"stream.seek",
+       permission::admin,
+       "Moves a group, so that it reads again or skips. Its open receipts become void.",
+       {stream, group, needs("from", field_type::time, "`beginning`, `end` or a time.")},
+       "nil"},
+      {"stream.forget",
+       permission::deletes,
+       "Removes a group, so that it no longer keeps items from expiring.",
+       {stream, group},
+       "nil"},
+      {"stream.tail",
+       permission::read,
+       "Gives items with no group, and changes nothing.",
+       {stream, takes("after", field_type::count, "The `next` of the last call. Default: the last few items."),
+        takes("wait", field_type::duration, "How long to wait for an item. Default: 0."), item_limit},
+       "{items, next}",
+       bulky},
+      {"stream.list",
+       permission::read,
+       "Lists the streams, and how far each group lags.",
+       {takes("stream", field_type::id, "Only this one.")},
+       "{streams: [{stream, items, oldest, groups: [{group, lag, oldest, open, dropped}]}]}",
+       bulky},
       {"pipeline.get",
        permission::read,
        "Gives what an importer needs to read files for a pipeline.",
@@ -211,7 +312,7 @@ const std::vector<command_spec>& all_commands() {
       {"terminal.acquire",
        permission::write,
        "Borrows the logged-in terminal with most headroom, on a clean work area.",
-       {agent_id, wanted_tags, wanted_terminal, priority, wait,
+       {agent_id, wanted_tags, wanted_terminal, wanted_priority, wait,
         takes("hold", field_type::duration, "The lease ends after this long idle. Default: 30s."),
         takes("needs", field_type::count, "Only a terminal with this much long-period quota left. Default: 1.")},
        "{lease, terminal_no, ends_at}"},
@@ -230,7 +331,7 @@ const std::vector<command_spec>& all_commands() {
        permission::write,
        "Acquires a terminal, sends each command, and releases it.",
        {agent_id, needs("commands", field_type::list, "From 1 to 1,000, each a line or `{send, expect?, pages?}`."),
-        wanted_tags, wanted_terminal, priority, wait, timeout, pages,
+        wanted_tags, wanted_terminal, wanted_priority, wait, timeout, pages,
         takes("stop_on_error", field_type::boolean,
               "Stop at a reply that is one of the host's `errors`. Default: true."),
         takes("idempotency_key", field_type::id, "A run that repeats it within 7 days gets the first one's result.")},

@@ -66,12 +66,65 @@ std::shared_ptr<const feature> read_feature(const definitions& all, const field&
   return made;
 }
 
-std::shared_ptr<const pipeline_definition> read_pipeline(const definitions& all, const field& given) {
-  auto made = std::make_shared<const pipeline_definition>(pipeline_definition::read(given, all.zone));
+/// Dead letters have a shape of their own, and are replayed.
+stream_definition& stream_to_fill(definitions& all, const std::string& name, const field& given) {
+  if (name == dead_letters_of({}) || name.ends_with(".dead"))
+    given.fail("names that end in .dead are for dead letters");
+  if (name.size() > limits::id_bytes)
+    given.fail(fmt::format("the name of its stream {} has more than {} bytes", in_quotes(name), limits::id_bytes));
+  return all.streams[name];
+}
+
+void add_fields(stream_definition& to, const projection& fields, const field& given) {
+  if (!fields.empty() && !to.fields.empty() && fields != to.fields)
+    given.fail("its stream has other `fields` elsewhere in the file");
+  if (!fields.empty())
+    to.fields = fields;
+}
+
+void add_sink(stream_definition& to, const sink_definition& sink, const field& given) {
+  if (std::any_of(to.sinks.begin(), to.sinks.end(),
+                  [&](const sink_definition& other) { return other.name == sink.name; }))
+    given.fail(fmt::format("has two senders named {}; give each a `name` of its own", in_quotes(sink.name)));
+  to.sinks.push_back(sink);
+}
+
+void define_pipeline(definitions& all, const std::string& name, const field& given) {
+  const auto made = std::make_shared<const pipeline_definition>(pipeline_definition::read(name, given, all.zone));
   for (const field& step : given["transform"].one_or_many())
     if (const field table = step["lookup"]; table && !all.tables.contains(table.id()))
       table.fail(unknown_in(all.tables, "table", table.id()));
-  return made;
+  all.streams[dead_letters_of(name)].holds_dead_letters = true;
+  for (const sender_definition& sender : made->senders)
+    for (const std::string& each : sender.streams()) {
+      stream_definition& stream = stream_to_fill(all, each, given["send"]);
+      add_fields(stream, sender.fields, given["send"]);
+      if (sender.sink)
+        add_sink(stream, *sender.sink, given["send"]);
+    }
+  all.pipelines[name] = made;
+}
+
+void define_stream(definitions& all, const std::string& name, const field& given) {
+  const stream_definition settings = stream_definition::read(given, all.zone);
+  stream_definition& stream = all.streams[name];
+  stream.keep = settings.keep;
+  stream.max_age = settings.max_age;
+  add_fields(stream, settings.fields, given["fields"]);
+  for (const sink_definition& sink : settings.sinks)
+    add_sink(stream, sink, given["send"]);
+}
+
+void define_rule(definitions& all, const std::string& name, const field& given) {
+  const auto made =
+      std::make_shared<const rule_definition>(rule_definition::read(name, given, all.written_features, all.zone));
+  duration sequence{};
+  for (const related_event& step : made->after)
+    sequence += step.within;
+  if (all.keep && std::max(sequence, made->unless ? made->unless->within : 0ms) >= *all.keep)
+    given.fail(fmt::format("its `within` must be shorter than events.keep ({})", format_duration(*all.keep)));
+  stream_to_fill(all, made->stream, given["emit"]).holds_rewards = true;
+  all.rules[name] = made;
 }
 
 } // namespace
@@ -94,9 +147,16 @@ void definitions::define(const entry_name& name, const field& given, const catal
     break;
   }
   case section::terminals: define_terminal(*this, given, entry); break;
-  case section::features: features[name.name] = read_feature(*this, given); break;
-  case section::tables: tables[name.name] = std::make_shared<const lookup_table>(entry.packed); break;
-  case section::pipelines: pipelines[name.name] = read_pipeline(*this, given); break;
+  case section::features:
+    features[name.name] = read_feature(*this, given);
+    written_features[name.name] = given.content().packed();
+    break;
+  case section::tables:
+    tables[name.name] = std::make_shared<const table_definition>(table_definition::read(entry.packed));
+    break;
+  case section::pipelines: define_pipeline(*this, name.name, given); break;
+  case section::streams: define_stream(*this, name.name, given); break;
+  case section::rules: define_rule(*this, name.name, given); break;
   case section::pools: pools[name.name] = pool_settings::read(given, pool_of("*")); break;
   case section::services: define_service(*this, given, entry); break;
   }

@@ -6,6 +6,7 @@
 #include "schemas/terminal.hpp"
 #include "schemas/text.hpp"
 
+#include "schemas/rule.hpp"
 #include "schemas/service.hpp"
 #include <map>
 #include <set>
@@ -13,10 +14,23 @@
 namespace troupe {
 
 /// In the order in which they are read: each may refer to those before it. Stored by number.
-enum class section : std::uint8_t { timezone, keep, hosts, terminals, features, tables, pipelines, pools, services };
+enum class section : std::uint8_t {
+  timezone,
+  keep,
+  hosts,
+  terminals,
+  features,
+  tables,
+  pipelines,
+  pools,
+  services,
+  streams,
+  rules
+};
 
-constexpr std::array<std::string_view, 9> section_names{
-    "cluster.timezone", "events.keep", "hosts", "terminals", "features", "tables", "pipelines", "pools", "services"};
+constexpr std::array<std::string_view, 11> section_names{"cluster.timezone", "events.keep", "hosts",     "terminals",
+                                                         "features",         "tables",      "pipelines", "pools",
+                                                         "services",         "streams",     "rules"};
 
 constexpr std::string_view name_of(section part) { return section_names.at(static_cast<std::size_t>(part)); }
 
@@ -63,10 +77,14 @@ struct definitions {
   by_name<terminal_definition> terminals;
   std::map<std::string, agent_holdings, std::less<>> agents;
   by_name<feature> features;
-  by_name<lookup_table> tables;
+  std::map<std::string, std::string, std::less<>> written_features; ///< Packed, for rules.
+  by_name<table_definition> tables;
   by_name<pipeline_definition> pipelines;
   std::map<std::string, pool_settings, std::less<>> pools; ///< By agent, or `*` for the rest.
   by_name<service_definition> services;
+  /// Those that have settings, and those that a pipeline or a rule names.
+  std::map<std::string, stream_definition, std::less<>> streams{{dead_letters_of({}), {.holds_dead_letters = true}}};
+  by_name<rule_definition> rules;
 };
 
 /// Says that `all` has nothing called `name`, and offers the nearest that it has.

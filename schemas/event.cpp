@@ -13,6 +13,11 @@ namespace {
 enum event_key : std::uint8_t { id_key, user_key, action_key, target_key, time_key, attrs_key };
 constexpr std::array<std::string_view, 6> event_keys{"id", "user", "action", "target", "time", "attrs"};
 
+void check_attr_name(value name) {
+  if (!name.is_string() || name.text().empty() || !is_utf8(name.text()))
+    refuse("an attr's name must be text that is not empty");
+}
+
 void check_attr(std::string_view name, value content) {
   for (const value item : content.each()) {
     if (item.kind() == type::text) {
@@ -28,7 +33,8 @@ void check_attr(std::string_view name, value content) {
   }
 }
 
-auto position_of(std::vector<attr>& attrs, std::string_view name) {
+template <class Attrs>
+auto position_of(Attrs& attrs, std::string_view name) {
   return std::partition_point(attrs.begin(), attrs.end(), [&](const attr& held) { return held.name < name; });
 }
 
@@ -60,7 +66,7 @@ void event::read(value sent, const calendar& zone) {
   }
 }
 
-std::string_view event::read_id(std::string_view name, value sent) {
+std::string_view event::read_id(std::string_view name, value sent) const {
   if (!sent.is_string()) {
     if (auto digits = whole_text(sent))
       return keep(std::move(*digits));
@@ -87,8 +93,7 @@ void event::read_attrs(value sent) {
   if (sent.size() > limits::event_bytes)
     refuse("the event is larger than {} KiB", limits::event_bytes / kib);
   for (const auto [key, content] : sent.members()) {
-    if (!key.is_string() || key.text().empty() || !is_utf8(key.text()))
-      refuse("an attr's name must be text that is not empty");
+    check_attr_name(key);
     check_attr(key.text(), content);
     attrs.push_back({key.text(), content});
   }
@@ -101,7 +106,7 @@ void event::read_attrs(value sent) {
     refuse("attr {} is given twice", in_quotes(repeated->name));
 }
 
-attr* event::find(std::string_view name) {
+const attr* event::find(std::string_view name) const {
   const auto at = position_of(attrs, name);
   return at != attrs.end() && at->name == name ? &*at : nullptr;
 }
@@ -109,6 +114,66 @@ attr* event::find(std::string_view name) {
 void event::add(attr extra) {
   if (find(extra.name) == nullptr)
     attrs.insert(position_of(attrs, extra.name), extra);
+}
+
+void event::add_looked_up(std::string_view name, value content) {
+  check_attr(name, content);
+  if (!name.empty())
+    add({name, content, true});
+}
+
+value event::get(const event_field& wanted) const {
+  const auto text = [&](std::string_view part) { return part.empty() ? value{} : value{keep(pack(part))}; };
+  switch (wanted.which) {
+  case event_field::part::target: return text(target);
+  case event_field::part::action: return text(action);
+  case event_field::part::time: return value{keep(pack(time))};
+  case event_field::part::user: return text(user);
+  case event_field::part::id: return text(id);
+  default: {
+    const attr* found = find(wanted.attr_name);
+    return found != nullptr ? found->content : value{};
+  }
+  }
+}
+
+bool event::is_looked_up(const event_field& part) const {
+  const attr* found = part.which == event_field::part::attr ? find(part.attr_name) : nullptr;
+  return found != nullptr && found->looked_up;
+}
+
+void event::set(const event_field& part, value content, const calendar& zone, bool looked_up) {
+  const std::string& name = part.attr_name;
+  if (part.which == event_field::part::target) {
+    target = content.is_nil() ? "" : read_id("target", content);
+  } else if (part.which == event_field::part::action) {
+    action = read_id("action", content);
+  } else if (part.which == event_field::part::time) {
+    time = zone.read(content);
+  } else if (part.which == event_field::part::user) {
+    user = read_id("user", content);
+  } else if (part.which == event_field::part::id) {
+    id = read_id("id", content);
+  } else {
+    set_attr(value{keep(pack(name))}, content, looked_up);
+  }
+}
+
+void event::set_attr(value name, value content, bool looked_up) {
+  check_attr_name(name);
+  check_attr(name.text(), content);
+  if (find(name.text()) != nullptr)
+    attrs.erase(position_of(attrs, name.text()));
+  if (!content.is_nil())
+    add({name.text(), content, looked_up});
+}
+
+void event::put(packer& out) const {
+  out.map(6).put_all("id", id, "user", user, "action", action, "target",
+                     target.empty() ? std::nullopt : std::optional{target}, "time", time, "attrs");
+  out.map(attrs.size());
+  for (const attr& held : attrs)
+    out.put_all(held.name, held.content);
 }
 
 void event::pack_body(packer& out) const {
@@ -137,8 +202,14 @@ event_field event_field::named(std::string_view name) {
   return {part::attr, std::string{name.substr(name.starts_with(prefix) ? prefix.size() : 0)}};
 }
 
+event_field event_field::incoming(std::string_view name) {
+  return name == "user" ? event_field{part::user, {}} : name == "id" ? event_field{part::id, {}} : named(name);
+}
+
 std::string event_field::name() const {
   switch (which) {
+  case part::user: return "user";
+  case part::id: return "id";
   case part::target: return "target";
   case part::time: return "time";
   case part::action: return "action";

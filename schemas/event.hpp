@@ -16,6 +16,21 @@ struct attr {
   bool looked_up = false;
 };
 
+/// Names a part of an event, as `of`, `where` and `by` do.
+struct event_field {
+  enum class part : std::uint8_t { target, time, action, attr, user, id };
+
+  /// `attrs.time` reaches an attr whose name is taken.
+  static event_field named(std::string_view name);
+  /// As `named`, for an event on its way in, whose user and id can be named too.
+  static event_field incoming(std::string_view name);
+  std::string name() const;
+  bool operator==(const event_field&) const = default;
+
+  part which;
+  std::string attr_name;
+};
+
 /// An event on its way in. It points into the request that brought it, and into its own `keep`.
 struct event {
   std::string_view id; ///< Empty until one is made for it.
@@ -28,33 +43,32 @@ struct event {
   /// Replaces this event with the one that a client sent. Throws a refusal.
   void read(value sent, const calendar& zone);
 
-  attr* find(std::string_view name);
+  const attr* find(std::string_view name) const;
   /// Does nothing if there is an attr of that name already.
   void add(attr extra);
+  /// As `add`, for a cell of a table. Throws a refusal if it is no attr.
+  void add_looked_up(std::string_view name, value content);
+  /// Nil if it lacks it. It lasts as `keep` does.
+  value get(const event_field& wanted) const;
+  /// Nil removes an attr or the target. `content` must last as long as the event. Throws a refusal.
+  void set(const event_field& part, value content, const calendar& zone, bool looked_up = false);
+  /// As `set`, for an attr whatever its name. Both must last.
+  void set_attr(value name, value content, bool looked_up);
+  /// Whether that part was looked up, or made from one that was.
+  bool is_looked_up(const event_field& part) const;
+  /// Packs it as `read` takes it.
+  void put(packer& out) const;
   /// Holds bytes until the next `read`.
-  std::string_view keep(std::string bytes) { return kept_.emplace_front(std::move(bytes)); }
+  std::string_view keep(std::string bytes) const { return kept_.emplace_front(std::move(bytes)); }
 
   /// Packs all but the user, the id and the time, for `stored_event` to read.
   void pack_body(packer& out) const;
 
 private:
-  std::string_view read_id(std::string_view name, value sent);
+  std::string_view read_id(std::string_view name, value sent) const;
   void read_attrs(value sent);
 
-  std::forward_list<std::string> kept_;
-};
-
-/// Names a part of an event, as `of`, `where` and `by` do.
-struct event_field {
-  enum class part : std::uint8_t { target, time, action, attr };
-
-  /// `attrs.time` reaches an attr whose name is taken.
-  static event_field named(std::string_view name);
-  std::string name() const;
-  bool operator==(const event_field&) const = default;
-
-  part which;
-  std::string attr_name;
+  mutable std::forward_list<std::string> kept_;
 };
 
 /// A view of an event as the journal and the snapshots hold it.
@@ -65,6 +79,7 @@ public:
   moment time() const { return time_; }
   std::string_view id() const { return id_; }
   std::string_view action() const { return action_.text(); }
+  std::string_view body() const { return {action_.start() - 1, attrs_.next().next().start()}; }
   /// A map of those that were not looked up.
   value own_attrs() const { return attrs_; }
   /// Nil if the event lacks it. It may point into this view.

@@ -40,6 +40,22 @@ void put_bare(packer& out, std::string_view spelling) {
     out.put(spelling);
 }
 
+void put_plain(packer& out, value written) {
+  if (written.is_map()) {
+    out.map(written.size());
+    for (const auto [key, content] : written.members())
+      put_plain(out.put(key.text()), content);
+  } else if (written.is_list()) {
+    out.list(written.size());
+    for (const value item : written.items())
+      put_plain(out, item);
+  } else if (written.kind() == type::extension) {
+    out.put(written.text());
+  } else {
+    out.put(written);
+  }
+}
+
 field field::child(value content) const {
   field part = *this;
   part.content_ = content;

@@ -18,6 +18,9 @@ constexpr std::int8_t bare_scalar = 1;
 /// Packs what a bare scalar means where any type would do: a number, a boolean, or else text.
 void put_bare(packer& out, std::string_view spelling);
 
+/// Packs what a file gave without that extension, which clients do not know. A bare scalar becomes text.
+void put_plain(packer& out, value written);
+
 /// A value that came from a file, with the line of each of its parts.
 struct document {
   std::string packed;

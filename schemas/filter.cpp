@@ -78,6 +78,31 @@ bool condition::comparable(value found) const {
   return true;
 }
 
+std::vector<condition> read_conditions(const field& where, const calendar& zone, bool are_names) {
+  std::vector<condition> made;
+  constexpr std::size_t most_fields = 64;
+  if (where.content().size() > most_fields)
+    where.fail(fmt::format("names more than {} fields", most_fields));
+  for (const auto& [name, wanted] : where.members()) {
+    const event_field subject = are_names ? event_field{event_field::part::attr, name} : event_field::named(name);
+    if (!wanted.content().is_map()) {
+      made.push_back(read_condition(subject, test::eq, wanted, zone));
+      continue;
+    }
+    wanted.allow(test_names);
+    if (wanted.content().size() == 0)
+      wanted.fail("needs one of eq, ne, lt, lte, gt and gte");
+    for (const auto& [test_name, operand] : wanted.members()) {
+      const auto how = std::find(test_names.begin(), test_names.end(), test_name) - test_names.begin();
+      made.push_back(read_condition(subject, static_cast<test>(how), operand, zone));
+    }
+  }
+  std::sort(made.begin(), made.end(), [](const condition& left, const condition& right) {
+    return std::pair{left.subject.name(), left.how} < std::pair{right.subject.name(), right.how};
+  });
+  return made;
+}
+
 filter filter::read(const field& definition, const calendar& zone) {
   filter made;
   for (const field& action : definition["action"].one_or_many())
@@ -86,26 +111,7 @@ filter filter::read(const field& definition, const calendar& zone) {
     definition["action"].fail("is an empty list; leave it out to take every action");
   std::sort(made.actions.begin(), made.actions.end());
 
-  constexpr std::size_t most_fields = 64;
-  if (definition["where"].content().size() > most_fields)
-    definition["where"].fail(fmt::format("names more than {} fields", most_fields));
-  for (const auto& [name, wanted] : definition["where"].members()) {
-    const event_field subject = event_field::named(name);
-    if (!wanted.content().is_map()) {
-      made.conditions.push_back(read_condition(subject, test::eq, wanted, zone));
-      continue;
-    }
-    wanted.allow(test_names);
-    if (wanted.content().size() == 0)
-      wanted.fail("needs one of eq, ne, lt, lte, gt and gte");
-    for (const auto& [test_name, operand] : wanted.members()) {
-      const auto how = std::find(test_names.begin(), test_names.end(), test_name) - test_names.begin();
-      made.conditions.push_back(read_condition(subject, static_cast<test>(how), operand, zone));
-    }
-  }
-  std::sort(made.conditions.begin(), made.conditions.end(), [](const condition& left, const condition& right) {
-    return std::pair{left.subject.name(), left.how} < std::pair{right.subject.name(), right.how};
-  });
+  made.conditions = read_conditions(definition["where"], zone);
   return made;
 }
 
@@ -113,12 +119,6 @@ bool filter::takes_action(std::string_view action) const {
   if (actions.size() == 1)
     return actions.front() == action;
   return actions.empty() || std::binary_search(actions.begin(), actions.end(), action);
-}
-
-bool filter::matches(const stored_event& candidate) const {
-  return takes_action(candidate.action()) &&
-         std::all_of(conditions.begin(), conditions.end(),
-                     [&](const condition& rule) { return rule.holds(candidate.get(rule.subject)); });
 }
 
 std::string filter::signature() const {

@@ -2,6 +2,7 @@
 
 #include "schemas/event.hpp"
 #include "schemas/field.hpp"
+#include <algorithm>
 
 namespace troupe {
 
@@ -18,13 +19,23 @@ struct condition {
   std::vector<std::string> operands; ///< Packed, in order. Only `eq` and `ne` take several.
 };
 
+/// Reads a `where`. With `are_names`, its keys are not an event's fields but plain names.
+std::vector<condition> read_conditions(const field& where, const calendar& zone, bool are_names = false);
+
 /// The `action` and `where` of a feature or a query.
 struct filter {
   /// Reads those two keys of `definition`.
   static filter read(const field& definition, const calendar& zone);
 
   bool takes_action(std::string_view action) const;
-  bool matches(const stored_event& candidate) const;
+  /// Takes an `event` or a `stored_event`.
+  template <class Event>
+  bool matches(const Event& candidate, std::string_view action) const {
+    return takes_action(action) && std::all_of(conditions.begin(), conditions.end(), [&](const condition& rule) {
+             return rule.holds(candidate.get(rule.subject));
+           });
+  }
+  bool matches(const stored_event& candidate) const { return matches(candidate, candidate.action()); }
   /// Equal for filters that mean the same, however they were written.
   std::string signature() const;
 

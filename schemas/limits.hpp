@@ -20,14 +20,15 @@ constexpr std::size_t expanded_bytes = 64 * mib; ///< A batch after its transfor
 constexpr std::size_t users_per_query = 100'000;
 constexpr std::size_t query_bytes = 64 * kib; ///< Its `where`, or its list of actions.
 constexpr std::size_t events_per_page = 10'000;
+constexpr std::int64_t items_per_read = 10'000;
+constexpr std::size_t read_bytes = 4 * mib; ///< A read of a stream ends once it has this much.
 constexpr std::size_t commands_per_run = 1000;
 constexpr std::size_t host_line_bytes = 64 * kib;
 constexpr std::size_t host_reply_bytes = mib; ///< One of many lines or frames.
 constexpr std::int64_t pages_per_command = 100;
 constexpr std::size_t pattern_bytes = 4 * kib;
 constexpr std::size_t table_bytes = 256 * mib;
-constexpr std::size_t shared_table_bytes = 4 * mib; ///< All tables, with more than one node.
-constexpr std::size_t terminals = 50'000;           ///< In one file.
+constexpr std::size_t terminals = 50'000; ///< In one file.
 constexpr std::size_t nodes = 64;
 
 } // namespace limits

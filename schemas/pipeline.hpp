@@ -1,82 +1,55 @@
 #pragma once
 
-#include "schemas/event.hpp"
-#include "schemas/field.hpp"
-
-#include <absl/container/flat_hash_map.h>
-
-#include <memory>
-#include <variant>
+#include "schemas/transform.hpp"
 
 namespace troupe {
 
-/// Where a part of an event comes from: a column of the file, or the same text for every row.
-struct column_source {
-  std::string text;
-  bool is_constant = false;
+/// A file that one node follows as it grows.
+struct file_reader {
+  std::string path;
+  std::string node; ///< Empty for every node.
 };
 
-/// What cannot be told from a delimited file itself.
-struct csv_dialect {
-  /// Reads the keys `delimiter`, `decimal` and `columns`.
-  static csv_dialect read(const field& given);
-
-  std::optional<char> delimiter;
-  std::optional<char> decimal;
-  std::vector<std::string> columns; ///< Given only if the file has no header row.
+struct kafka_reader {
+  kafka_target source;
+  std::string group;
+  stream_place from; ///< For a partition that the group has no offset in.
 };
 
-/// How the rows of a file become events.
-struct parse_definition {
-  static parse_definition read(const field& given, const calendar& cluster_zone);
+using reader_definition = std::variant<file_reader, kafka_reader>;
 
-  enum class syntax : std::uint8_t { csv, json_lines };
+/// Where those of a pipeline's events go that pass a test.
+struct sender_definition {
+  filter takes;
+  std::string stream;        ///< Empty for profiles.
+  bool is_by_action = false; ///< `stream` holds {action}, which each of `takes.actions` fills in.
+  projection fields = {};
+  std::optional<sink_definition> sink = {};
 
-  syntax format = syntax::csv;
-  csv_dialect dialect;
-  column_source user;
-  column_source action;
-  std::optional<column_source> id;
-  std::optional<column_source> target;
-  std::optional<column_source> time; ///< Absent for `time: now`.
-  std::string time_format;
-  calendar zone;
-};
-
-struct lookup_step {
-  std::string table;
-  event_field by;
-};
-
-struct split_step {
-  std::string attr;
-  std::string separator;
+  std::string stream_for(std::string_view action) const;
+  std::vector<std::string> streams() const;
 };
 
 struct pipeline_definition {
-  static pipeline_definition read(const field& given, const calendar& cluster_zone);
+  static pipeline_definition read(const std::string& name, const field& given, const calendar& cluster_zone);
 
-  std::string parse; ///< Packed as written, or nil: importers read it for themselves.
-  std::vector<std::variant<lookup_step, split_step>> transform;
+  std::string written_parse; ///< Packed as written, or nil: importers read it for themselves.
+  parse_definition parse;
+  std::vector<reader_definition> readers = {};
+  std::uint64_t reading = 0; ///< A hash of all that its readers depend on.
+  std::vector<transform_step> transform = {};
+  std::vector<sender_definition> senders = {};
+  bool has_rules = true; ///< Its live events are tested by rules.
 };
 
-/// Rows by key, for `lookup`.
-class lookup_table {
-public:
-  /// Takes `{columns: [name], rows: {key: [cell]}}`.
-  explicit lookup_table(std::shared_ptr<const std::string> packed);
+/// A table's rows are held by its actor. The catalog only names their version.
+struct table_definition {
+  /// Takes `{digest, key}`, or a whole table as catalogs of format 2 held it.
+  static table_definition read(const std::shared_ptr<const std::string>& packed);
 
-  const std::vector<std::string_view>& columns() const { return columns_; }
-  /// A list with a cell for each column, or nil.
-  value row(std::string_view key) const;
-
-private:
-  std::shared_ptr<const std::string> packed_;
-  std::vector<std::string_view> columns_;
-  absl::flat_hash_map<std::string_view, value> rows_;
+  std::uint64_t digest = 0; ///< Of its file, packed. 0 if it has none.
+  std::string key = {};
+  std::shared_ptr<const std::string> rows = {}; ///< Null unless the catalog holds them.
 };
-
-/// Reads a time zone's name.
-calendar read_zone(const field& given);
 
 } // namespace troupe

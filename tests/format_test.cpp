@@ -5,7 +5,7 @@
 namespace troupe::testing {
 namespace {
 
-/// Lays a folder out as format 1 did: one event in a snapshot, one in the journal, and a terminal
+/// Lays a folder out as format 1 did: one event in a snapshot, one in the journal, a table, and a terminal
 /// that a command added. Nothing here may use the code that writes today's format.
 void write_format_1(const std::filesystem::path& folder) {
   std::filesystem::create_directory(folder);
@@ -19,6 +19,8 @@ void write_format_1(const std::filesystem::path& folder) {
     out.put("e\2h", pack(2, 2, true, raw{pack_map("driver", "line", "address", "127.0.0.1:1", "reset", "none")}));
     out.put("e\3T1", pack(3, 3, false, raw{pack_map("terminal_no", "T1", "agent_id", "A", "host", "h")}));
     out.put("e\4n", pack(2, 2, true, raw{pack_map("fn", "count")}));
+    out.put("e\5shops", pack(2, 2, true, raw{from_yaml("{columns: [name], rows: {s1: [Tea House]}}")}));
+    out.put("e\6p", pack(2, 2, true, raw{from_yaml("{transform: [{lookup: shops, by: target}]}")}));
   });
   database{folder / "snapshots.mdb"}.write([&](database::changes& out) {
     out.put("h" + sortable(shard, 2) + "\1u",
@@ -38,7 +40,9 @@ TEST_CASE("a data folder of format 1 opens whole") {
   test_node node{"features: {m: {fn: count}}", false};
   write_format_1(node.path("data"));
   node.start();
-  CHECK(node.get("event.put", "{events: [{id: later, user: u, action: view}]}", "accepted") == "1");
+  CHECK(node.get("event.put", "{pipeline: p, events: [{id: later, user: u, action: view, target: s1}]}", "accepted") ==
+        "1");
+  CHECK(node.get("profile.events", "{user: u}", "events.0.attrs.name") == "Tea House");
   for (const int signal : {SIGKILL, SIGTERM}) {
     node.restart(signal);
     CHECK(node.get("profile.get", "{user: u}", "features") == R"({"m":3,"n":3})");

@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(import_fixture, "each rejected row is named with its line and 
         R"(rows:4: "01/03/2026" does not say which is the day)", "rows:7: a quote opens a cell",
         "rows:9: the row has 3 cells", R"(rows:10: "1,234" in column "amount" could be two numbers)",
         "rows:11: time 2999", "rows:12: the row is not UTF-8",
-        R"(warning: table "shops" has no row for the event's target, in 1 of)"})
+        R"(warning: table "shops" has no row for the event's target, in 1 event)"})
     CHECK_CONTAINS(done.errors, part);
   CHECK(node.get("profile.events", "{user: 7}", "events.0.attrs") == R"({"amount":2,"note":"007"})");
   CHECK(node.get("profile.events", "{user: 7}", "events.1.attrs.note") == "two\nlines");

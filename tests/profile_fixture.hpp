@@ -15,7 +15,7 @@ struct lone_profile {
     event sent;
     sent.read(value{packed}, host.defs().zone);
     packer item;
-    profile::pack_item(item, sent, sent.time.value_or(host.time.wall));
+    sent.pack_body(item.put_all(profile_item::event, sent.time.value_or(host.time.wall), sent.id));
     return host.commit(item.bytes());
   }
   verdict add(std::string_view id, moment time, std::string_view attrs = "{}") {

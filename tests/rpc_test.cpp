@@ -19,7 +19,7 @@ TEST_CASE("requests may be pipelined, cut anywhere, and spelt as stock clients s
   for (const char& byte : bytes)
     client.socket().send({&byte, 1});
   for (std::uint64_t id = 1; id <= 3; ++id) {
-    const auto [answered, outcome] = client.receive();
+    const auto [answered, outcome, method] = client.receive();
     CHECK(answered == id);
     CHECK(shown(outcome) == R"("pong")");
   }
@@ -97,6 +97,7 @@ TEST_CASE("random fields never bring the node down, nor an actor") {
                            "'2026-01-01'"})
     values.push_back(from_yaml(yaml));
   rpc_client client = node.connect();
+  CHECK(node.ask("terminal.renew", "{lease: nonsense}") != "unavailable");
   dice random{1};
   for (int round = 0; round < 20'000; ++round) {
     const command_spec command = random.pick(all_commands());
@@ -106,7 +107,8 @@ TEST_CASE("random fields never bring the node down, nor an actor") {
         fields.add().put_all("wait", 0);
       else if (spec.required || random.one_in(3))
         fields.add().put_all(spec.name, raw{random.one_in(2) ? values[0] : random.pick(values)});
-    REQUIRE_MESSAGE(shown(client.ask(command.name, fields.as_map())) != "unavailable", command.name);
+    const answer outcome = client.ask(command.name, fields.as_map());
+    REQUIRE_MESSAGE(shown(outcome) != "unavailable", command.name, ": ", outcome.error().message);
   }
   CHECK(node.stop(SIGTERM) == 0);
 }

@@ -31,9 +31,18 @@ void put_cell(packer& out, std::string_view cell) {
 }
 
 std::string_view cell_id(std::string_view cell) {
+  if (!cell.ends_with(".0"))
+    return cell;
   const std::size_t point = cell.find_first_not_of("0123456789", cell.starts_with('-') ? 1 : 0);
   const bool is_whole = point != std::string_view::npos && point > 0 && cell.substr(point) == ".0";
   return is_whole && plain_number(cell) ? cell.substr(0, point) : cell;
+}
+
+std::optional<number> read_declared_number(std::string_view text, std::optional<char> decimal) {
+  while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9')
+    text.remove_prefix(1);
+  const auto plain = decimal == ',' ? std::nullopt : plain_number(text);
+  return plain ? plain : read_local_number(text, decimal).reading;
 }
 
 local_number read_local_number(std::string_view cell, std::optional<char> decimal) {

@@ -17,4 +17,7 @@ struct local_number {
 };
 local_number read_local_number(std::string_view cell, std::optional<char> decimal);
 
+/// For text that is declared to be a number, where 007 is 7. Nothing if it has no reading, or two.
+std::optional<number> read_declared_number(std::string_view text, std::optional<char> decimal);
+
 } // namespace troupe

@@ -49,13 +49,21 @@ std::vector<std::string> split_line(std::string_view line, char delimiter) {
   return std::move(row.cells);
 }
 
+/// Most rows have no quotes, and for those the parser is three times slower than this.
+void split_unquoted(std::string_view line, char delimiter, std::vector<std::string>& cells) {
+  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = line.find(delimiter, start);
+    cells.emplace_back(trim(line.substr(start, end - start)));
+  }
+}
+
 bool is_blank(const std::vector<std::string>& cells) {
   return std::all_of(cells.begin(), cells.end(), [](const std::string& cell) { return cell.empty(); });
 }
 
 } // namespace
 
-csv_reader::csv_reader(line_reader& lines, const csv_dialect& dialect, const std::vector<std::string>& required)
+csv_reader::csv_reader(line_reader& lines, const csv_dialect& dialect, const required_columns& required)
     : lines_{lines}, columns_{dialect.columns}, decimal_{dialect.decimal} {
   const std::string delimiters = dialect.delimiter ? std::string{*dialect.delimiter} : ",;\t|";
   if (columns_.empty())
@@ -64,9 +72,9 @@ csv_reader::csv_reader(line_reader& lines, const csv_dialect& dialect, const std
     guess_delimiter(delimiters);
   header_ = columns_;
   name_columns();
-  for (const std::string& name : required)
-    if (!column_named(name))
-      refuse("{}", unknown("column", name, std::vector<std::string_view>{columns_.begin(), columns_.end()}));
+  for (const std::vector<std::string>& names : required)
+    if (!has_any(names))
+      refuse("{}", unknown("column", names.front(), std::vector<std::string_view>{columns_.begin(), columns_.end()}));
 }
 
 std::optional<text_line> csv_reader::take_line() {
@@ -77,7 +85,7 @@ std::optional<text_line> csv_reader::take_line() {
   return line;
 }
 
-void csv_reader::find_header(const std::string& delimiters, const std::vector<std::string>& required) {
+void csv_reader::find_header(const std::string& delimiters, const required_columns& required) {
   // If no line has them all, the likeliest is left for the error to speak of.
   std::pair<std::size_t, std::size_t> best{0, 0};
   std::vector<std::string> likeliest;
@@ -89,11 +97,12 @@ void csv_reader::find_header(const std::string& delimiters, const std::vector<st
     for (const char delimiter : delimiters) {
       columns_ = split_line(line->text, delimiter);
       const auto found = static_cast<std::size_t>(
-          std::count_if(required.begin(), required.end(), [&](const auto& name) { return column_named(name); }));
+          std::count_if(required.begin(), required.end(), [&](const auto& names) { return has_any(names); }));
       const bool is_better = found > best.first || (found == best.first && columns_.size() > best.second);
       if (is_better && !is_blank(columns_)) {
         best = {found, columns_.size()};
         likeliest = columns_;
+        header_line_ = line->text + '\n';
         delimiter_ = delimiter;
       }
     }
@@ -104,7 +113,11 @@ void csv_reader::find_header(const std::string& delimiters, const std::vector<st
   if (best.first == 0 && !required.empty())
     refuse(
         "has no header row with the column {}; its likeliest is {}. If it has none, list its columns under `columns`",
-        in_quotes(required.front()), in_quotes(fmt::format("{}", fmt::join(columns_, ", "))));
+        in_quotes(required.front().front()), in_quotes(fmt::format("{}", fmt::join(columns_, ", "))));
+}
+
+bool csv_reader::has_any(const std::vector<std::string>& names) const {
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return column_named(name); });
 }
 
 void csv_reader::guess_delimiter(const std::string& delimiters) {
@@ -145,15 +158,25 @@ std::optional<std::size_t> csv_reader::column_named(std::string_view name) const
 }
 
 std::optional<csv_row> csv_reader::next() {
-  while (const auto line = take_line()) {
+  while (auto line = take_line()) {
     if (line->too_long)
-      return csv_row{
-          line->number, {}, fmt::format("the line is longer than {}", format_bytes(line_reader::longest_line))};
-    splitter first{delimiter_, false};
-    first.feed(line->text);
-    csv_row row{line->number, std::move(first.cells), {}};
-    if (!first.whole && !trim(line->text).empty())
-      read_long_row(*line, row);
+      return csv_row{line->number,
+                     {},
+                     fmt::format("the line is longer than {}", format_bytes(line_reader::longest_line)),
+                     std::move(line->text)};
+    csv_row row{line->number, {}, {}, std::move(line->text)};
+    bool is_whole = true;
+    if (delimiter_ != ' ' && row.text.find('"') == std::string::npos) {
+      row.cells.reserve(columns_.size());
+      split_unquoted(row.text, delimiter_, row.cells);
+    } else {
+      splitter first{delimiter_, false};
+      first.feed(row.text);
+      row.cells = std::move(first.cells);
+      is_whole = first.whole || trim(row.text).empty();
+    }
+    if (!is_whole)
+      read_long_row(row);
     else if (is_blank(row.cells) || row.cells == header_)
       continue;
     else
@@ -163,11 +186,11 @@ std::optional<csv_row> csv_reader::next() {
   return std::nullopt;
 }
 
-void csv_reader::read_long_row(const text_line& first, csv_row& row) {
+void csv_reader::read_long_row(csv_row& row) {
   splitter joined{delimiter_, true};
   std::vector<text_line> borrowed;
   std::size_t bytes = 0;
-  for (bool sound = joined.feed(first.text); sound && !joined.whole && bytes <= limits::event_bytes;) {
+  for (bool sound = joined.feed(row.text); sound && !joined.whole && bytes <= limits::event_bytes;) {
     std::optional<text_line> line = take_line();
     if (!line)
       break;
@@ -177,8 +200,11 @@ void csv_reader::read_long_row(const text_line& first, csv_row& row) {
   }
   row.cells = std::move(joined.cells);
   fit_to_columns(row);
-  if (joined.whole && row.problem.empty())
+  if (joined.whole && row.problem.empty()) {
+    for (const text_line& each : borrowed)
+      row.text.append("\n").append(each.text);
     return;
+  }
   if (!joined.whole)
     row.problem = "a quote opens a cell, and none closes it";
   unread_.insert(unread_.begin(), std::move_iterator{borrowed.begin()}, std::move_iterator{borrowed.end()});
@@ -190,7 +216,7 @@ void csv_reader::fit_to_columns(csv_row& row) const {
   if (row.cells.size() != columns_.size())
     row.problem = fmt::format("the row has {} cells, and there are {} columns", row.cells.size(), columns_.size());
   else if (!std::all_of(row.cells.begin(), row.cells.end(), is_utf8))
-    row.problem = "the row is not UTF-8; save the file as UTF-8";
+    row.problem = "the row is not UTF-8; save the file as UTF-8, or give its `encoding`";
 }
 
 void csv_reader::put_typed(packer& out, std::string_view column, std::string_view cell, bool is_numeric) const {

@@ -1,13 +1,7 @@
 #pragma once
 
+#include "actors/gateway/byte_source.hpp"
 #include "schemas/limits.hpp"
-
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
-
-struct gzFile_s;
 
 namespace troupe {
 
@@ -17,25 +11,19 @@ struct text_line {
   bool too_long = false;
 };
 
-/// Reads a UTF-8 file, plain or gzipped, a line at a time. LF, CRLF and CR each end a line.
+/// Reads UTF-8 a line at a time. LF, CRLF and CR each end a line.
 class line_reader {
 public:
   static constexpr std::size_t longest_line = mib;
 
-  /// `-` is standard input. Throws a refusal, as `next` does.
-  explicit line_reader(const std::filesystem::path& file);
+  /// The source must outlive it. Throws a refusal, as `next` does.
+  explicit line_reader(byte_source& source);
 
   std::optional<text_line> next();
-  /// From 0 to 1, if the file's size is known.
-  std::optional<double> progress() const;
 
 private:
-  bool refill();
-
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-  std::uintmax_t file_bytes_ = 0;
-  std::string buffer_;
-  std::size_t at_ = 0;
+  byte_source& source_;
+  std::string_view unread_;
   std::uint64_t lines_ = 0;
   bool after_return_ = false;
 };

@@ -1,29 +1,31 @@
 #pragma once
 
-#include "actors/gateway/line_reader.hpp"
-#include "schemas/pipeline.hpp"
+#include "actors/gateway/byte_source.hpp"
+#include "schemas/parse.hpp"
 
 namespace troupe {
 
 /// One row of a file, whatever its format.
 struct record {
   std::uint64_t line = 0;
-  /// A map of what is not blank. The parts of the event are named as in the pipeline.
-  std::string packed;
+  std::string packed; ///< A map. The parts of the event are named as in the pipeline.
   std::string problem;
+  std::string text = {}; ///< As it was written.
 };
 
 class record_source {
 public:
   virtual ~record_source() = default;
-  /// Throws a refusal if the rest of the file cannot be read.
+  /// Throws a refusal if the rest cannot be read.
   virtual std::optional<record> next() = 0;
+  /// What must stand before a record's text for it to be read on its own.
+  virtual std::string_view preamble() const { return {}; }
 };
 
 /// `attrs` is as `pipeline.get` gives it. The arguments must outlive the source. Throws a refusal.
-std::unique_ptr<record_source> open_records(line_reader& lines, const parse_definition& parse, value attrs);
+std::unique_ptr<record_source> open_records(byte_source& bytes, const parse_definition& parse, value attrs);
 
-/// The names of the columns that hold the id, the user, the action, the target and the time.
-std::vector<std::string> event_columns(const parse_definition& parse);
+/// Reads a message, which in JSON may also be a list of records, or one on several lines.
+std::unique_ptr<record_source> records_in(std::string_view message, const parse_definition& parse, value attrs);
 
 } // namespace troupe

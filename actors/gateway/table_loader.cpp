@@ -58,8 +58,9 @@ template <class Reader>
 auto read_delimited(const std::filesystem::path& file, const std::string& key, const csv_dialect& dialect,
                     Reader read) {
   try {
-    line_reader lines{file};
-    csv_reader reader{lines, dialect, {key}};
+    const auto bytes = decoded(open_file(file), dialect.encoding);
+    line_reader lines{*bytes};
+    csv_reader reader{lines, dialect, {{key}}};
     return read(reader);
   } catch (const refusal& problem) {
     refuse("{}: {}", printable(file.string()), problem.what());

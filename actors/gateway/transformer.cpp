@@ -2,71 +2,187 @@
 
 #include "actors/gateway/cells.hpp"
 #include "schemas/json.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/text.hpp"
+#include <absl/container/inlined_vector.h>
+#include <openssl/hmac.h>
 
 namespace troupe {
 namespace {
 
-std::string key_of(event& subject, const event_field& by) {
-  if (by.which == event_field::part::target)
-    return std::string{subject.target};
-  if (by.which == event_field::part::action)
-    return std::string{subject.action};
-  const attr* found = subject.find(by.attr_name);
-  if (found == nullptr)
-    return by.attr_name == "user" ? std::string{subject.user} : std::string{};
-  if (found->content.is_string())
-    return std::string{found->content.text()};
-  return whole_text(found->content).value_or(to_json(found->content));
+std::string keyed_hash(std::string_view text, const std::string& key) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
+       text.size(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + 16, ""));
 }
 
-/// The event's own attrs win over the table's.
-bool look_up(event& subject, const lookup_step& step, const lookup_table& table) {
-  const value cells = table.row(key_of(subject, step.by));
-  auto column = table.columns().begin();
-  for (const value cell : cells.items()) {
-    if (!cell.is_nil())
-      subject.add({*column, cell, true});
-    ++column;
+/// Whatever is made from a looked-up attr counts as looked up, so that an event sent again after the
+/// table has changed is still a duplicate.
+struct step_applier {
+  void set(const event_field& part, std::string packed, bool looked_up) const {
+    subject.set(part, value{subject.keep(std::move(packed))}, zone, looked_up);
   }
-  return !cells.is_nil();
-}
 
-void split(event& subject, const split_step& step) {
-  attr* found = subject.find(step.attr);
-  if (found == nullptr || found->content.is_nil() || found->content.is_list())
-    return;
-  collector pieces;
-  // A cell with one piece may have been taken for a number already.
-  if (!found->content.is_string())
-    pieces.add().put(found->content);
-  for (const std::string_view piece : split_text(found->content.text(), step.separator))
-    put_cell(pieces.add(), piece);
-  found->content = value{subject.keep(pieces.as_list())};
-}
+  bool any_looked_up(const std::vector<event_field>& parts) const {
+    return std::any_of(parts.begin(), parts.end(), [&](const event_field& each) { return subject.is_looked_up(each); });
+  }
+
+  /// Only an attr or the target can go.
+  void remove(const event_field& part) const {
+    if (part.which == event_field::part::target ||
+        (part.which == event_field::part::attr && subject.find(part.attr_name) != nullptr))
+      subject.set(part, {}, zone);
+  }
+
+  bool operator()(const filter_step& step) const { return step.test.matches(subject, subject.action) == step.keeps; }
+
+  bool operator()(const rename_step& step) const {
+    // All at once, so that two can change places.
+    absl::InlinedVector<std::pair<value, bool>, 8> moved;
+    for (const auto& each : step.moves)
+      moved.emplace_back(subject.get(each.first), subject.is_looked_up(each.first));
+    for (const auto& each : step.moves)
+      remove(each.first);
+    for (std::size_t index = 0; index < moved.size(); ++index)
+      if (!moved[index].first.is_nil())
+        subject.set(step.moves[index].second, moved[index].first, zone, moved[index].second);
+    return true;
+  }
+
+  bool operator()(const merge_step& step) const {
+    std::vector<value> items;
+    for (const event_field& part : step.parts)
+      for (const value item : subject.get(part).each())
+        if (!item.is_nil())
+          items.push_back(item);
+    std::string joined;
+    for (const value& item : items)
+      joined.append(&item == items.data() ? "" : step.separator.value_or("")).append(text_of(item));
+    if (!items.empty())
+      set(step.into, step.separator ? pack(joined) : pack(items), any_looked_up(step.parts));
+    return true;
+  }
+
+  bool operator()(const split_step& step) const {
+    const attr* found = subject.find(step.subject.attr_name);
+    if (found == nullptr || found->content.is_nil() || found->content.is_list())
+      return true;
+    collector pieces;
+    // A cell with one piece may have been taken for a number already.
+    if (!found->content.is_string())
+      pieces.add().put(found->content);
+    for (const std::string_view piece : split_text(found->content.text(), step.separator))
+      put_cell(pieces.add(), piece);
+    set(step.subject, pieces.as_list(), found->looked_up);
+    return true;
+  }
+
+  bool operator()(const map_step& step) const {
+    const value given = subject.get(step.subject);
+    packer out;
+    if (given.is_list())
+      out.list(given.size());
+    for (const value item : given.each()) {
+      const auto found = step.values.find(text_of(item));
+      out.put(raw{found != step.values.end() ? found->second : step.fallback.empty() ? item.packed() : step.fallback});
+    }
+    if (!given.is_nil() || !step.fallback.empty())
+      set(step.into, out.take(), subject.is_looked_up(step.subject));
+    return true;
+  }
+
+  bool operator()(const drop_step& step) const {
+    for (const event_field& part : step.parts)
+      remove(part);
+    return true;
+  }
+
+  bool operator()(const hash_step& step) const {
+    for (const event_field& part : step.parts) {
+      const value given = subject.get(part);
+      packer out;
+      if (given.is_list())
+        out.list(given.size());
+      for (const value item : given.each())
+        out.put(keyed_hash(text_of(item), step.key));
+      if (!given.is_nil())
+        set(part, out.take(), subject.is_looked_up(part));
+    }
+    return true;
+  }
+
+  bool operator()(const compute_step& step) const {
+    absl::InlinedVector<number, 8> inputs;
+    for (const event_field& part : step.inputs) {
+      const value given = subject.get(part);
+      if (given.is_nil())
+        return true;
+      if (!given.is_number())
+        refuse("compute: {} is {}, not a number", in_quotes(part.name()), in_quotes(text_of(given)));
+      inputs.push_back(given.number());
+    }
+    const auto sum = step.sum.evaluate({inputs.data(), inputs.size()});
+    if (!sum)
+      refuse("compute: {} would not be a finite number", in_quotes(step.into.name()));
+    set(step.into, pack(*sum), any_looked_up(step.inputs));
+    return true;
+  }
+
+  bool operator()(const lua_step& step) const {
+    packer before;
+    subject.put(before);
+    if (before.size() > limits::event_bytes)
+      refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+    const value outcome{subject.keep(step.function.call(value{before.bytes()}))};
+    if (outcome.item(0).is_boolean() && !outcome.item(0).boolean())
+      return false;
+    if (const value given = outcome.item(0); !given.is_nil() && !given.is_boolean() && !given.is_map())
+      refuse("lua: it must return one event, false or nothing, not {}", describe_type(given));
+    const value left = outcome.item(0).is_map() ? outcome.item(0) : outcome.item(1);
+    for (const member each : left.members())
+      if (constexpr std::array<std::string_view, 6> keys{"id", "user", "action", "target", "time", "attrs"};
+          std::find(keys.begin(), keys.end(), each.key.text()) == keys.end())
+        refuse("lua: {} (other facts go in event.attrs)", unknown("key", each.key.text(), keys));
+    const std::vector<attr> old_attrs = std::exchange(subject.attrs, {});
+    const value original{before.bytes()};
+    for (const std::string_view part : {"id", "user", "action", "target", "time"})
+      if (!same(left[part], original[part]) && (!left[part].is_nil() || (part != "id" && part != "time")))
+        subject.set(event_field::incoming(part), left[part], zone);
+    const bool may_be_derived =
+        std::any_of(old_attrs.begin(), old_attrs.end(), [](const attr& each) { return each.looked_up; });
+    for (const auto [name, content] : left["attrs"].members()) {
+      const auto was = std::ranges::lower_bound(old_attrs, name.text(), {}, &attr::name);
+      const bool is_unchanged = was != old_attrs.end() && was->name == name.text() && same(was->content, content);
+      subject.set_attr(name, content, is_unchanged ? was->looked_up : may_be_derived);
+    }
+    return true;
+  }
+
+  bool operator()(const lookup_step& /*step*/) const { return true; }
+  bool operator()(const call_step& /*step*/) const { return true; }
+
+  event& subject;
+  const calendar& zone;
+};
 
 } // namespace
 
-transformer::transformer(const definitions& defs, const field& pipeline) : defs_{defs} {
-  if (pipeline)
-    pipeline_ = named_in(defs.pipelines, "pipeline", pipeline.id()).get();
+std::string text_of(value content) {
+  if (content.is_string() || content.is_nil())
+    return std::string{content.text()};
+  auto digits = whole_text(content);
+  return digits ? std::move(*digits) : to_json(content);
 }
 
-void transformer::apply(event& subject) {
-  if (pipeline_ == nullptr)
-    return;
-  for (const auto& step : pipeline_->transform) {
-    const auto* lookup = std::get_if<lookup_step>(&step);
-    if (lookup == nullptr)
-      split(subject, std::get<split_step>(step));
-    else if (!look_up(subject, *lookup, *named_in(defs_.tables, "table", lookup->table)))
-      ++misses_[lookup];
-  }
+bool apply_step(const transform_step& step, event& subject, const calendar& zone) {
+  return std::visit(step_applier{subject, zone}, step);
 }
 
-void transformer::report(warning_counts& into) const {
-  for (const auto& [step, count] : misses_)
-    into[fmt::format("table {} has no row for the event's {}", in_quotes(step->table), printable(step->by.name()))] +=
-        count;
+std::string_view name_of(const transform_step& step) {
+  constexpr std::array<std::string_view, std::variant_size_v<transform_step>> names{
+      "filter", "rename", "merge", "split", "map", "drop", "hash", "compute", "lua", "lookup", "call"};
+  return names.at(step.index());
 }
 
 } // namespace troupe

@@ -1,25 +1,23 @@
 #pragma once
 
-#include "schemas/definitions.hpp"
+#include "schemas/pipeline.hpp"
 
 namespace troupe {
 
 /// How many events each problem was found in.
 using warning_counts = std::map<std::string, std::uint64_t>;
 
-/// Applies a pipeline's transforms to the events of one batch.
-class transformer {
-public:
-  /// Does nothing if `pipeline` is absent. The definitions must outlive it. Throws a refusal.
-  transformer(const definitions& defs, const field& pipeline);
+/// Whether a step must first fetch something for the whole batch.
+inline bool needs_rows(const transform_step& step) {
+  return std::holds_alternative<lookup_step>(step) || std::holds_alternative<call_step>(step);
+}
 
-  void apply(event& subject);
-  void report(warning_counts& into) const;
+/// Applies a step that does not. Returns false if it filters the event out. Throws a refusal.
+bool apply_step(const transform_step& step, event& subject, const calendar& zone);
 
-private:
-  const definitions& defs_;
-  const pipeline_definition* pipeline_ = nullptr;
-  std::map<const lookup_step*, std::uint64_t> misses_;
-};
+/// A value as a key, or as a part of a longer text. Empty for nil.
+std::string text_of(value content);
+
+std::string_view name_of(const transform_step& step);
 
 } // namespace troupe

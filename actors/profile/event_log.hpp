@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/profile/sorted_rows.hpp"
+#include "actors/rows/sorted_rows.hpp"
 
 namespace troupe {
 

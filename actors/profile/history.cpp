@@ -70,13 +70,12 @@ bool history::fill(context& host, const feature& subject, interval span, tally& 
   return !archive_ || archive_->contribute(host, subject, span, into);
 }
 
-bool history::put_value(context& host, const feature& subject, moment at, packer& out) {
+bool history::put_value(context& host, const feature& subject, moment at, moment now, packer& out) {
   const definitions& defs = host.defs();
   interval span{subject.after(at, defs.zone), at};
   bool complete = true;
   // Events past `keep` linger for a while, and an answer must not depend on how long.
-  if (const moment limit = retention_limit(defs, host.now().wall);
-      span.after < limit && !archive::serves(subject, defs)) {
+  if (const moment limit = retention_limit(defs, now); span.after < limit && !archive::serves(subject, defs)) {
     complete = !archive_ || archive_->horizon() <= span.after;
     events_.scan(host, {span.after, std::min(limit, at)}, order::rising,
                  [&](const stored_event&) { return complete = false; });
@@ -105,10 +104,9 @@ bool history::slide(context& host, tracker& moving, interval span) {
   return !moving.value.spoiled();
 }
 
-bool history::put_present_value(context& host, const std::shared_ptr<const feature>& subject, packer& out) {
-  const moment now = host.now().wall;
+bool history::put_present_value(context& host, const std::shared_ptr<const feature>& subject, moment now, packer& out) {
   if (events_.size() <= few_events && (!archive_ || archive_->empty()))
-    return put_value(host, *subject, now, out);
+    return put_value(host, *subject, now, now, out);
   const interval span{subject->after(now, host.defs().zone), now};
   auto found =
       std::find_if(trackers_.begin(), trackers_.end(), [&](const tracker& held) { return held.subject == subject; });
@@ -125,7 +123,10 @@ bool history::put_present_value(context& host, const std::shared_ptr<const featu
 }
 
 void history::forget_undeclared(const definitions& defs) {
-  if (trackers_.size() > defs.features.size())
+  std::size_t declared = defs.features.size();
+  for (const auto& rule : defs.rules)
+    declared += rule.second->when.size();
+  if (trackers_.size() > declared)
     trackers_.clear();
 }
 

@@ -20,10 +20,11 @@ public:
   void expire(context& host, moment time);
 
   /// Packs a feature's value. Returns false if events that it spans have expired uncounted.
-  bool put_value(context& host, const feature& subject, moment at, packer& out);
+  /// `now` decides which are past `keep`.
+  bool put_value(context& host, const feature& subject, moment at, moment now, packer& out);
   /// The same for the present. For a user with many events, the cost is that of the events which
   /// entered or left the span since the last time.
-  bool put_present_value(context& host, const std::shared_ptr<const feature>& subject, packer& out);
+  bool put_present_value(context& host, const std::shared_ptr<const feature>& subject, moment now, packer& out);
   /// Stops tracking features that are no longer declared.
   void forget_undeclared(const definitions& defs);
 

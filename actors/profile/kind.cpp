@@ -1,8 +1,6 @@
 #include "actors/profile/kind.hpp"
 
-#include "actors/gateway/pipeline_command.hpp"
 #include "actors/gather.hpp"
-#include "actors/profile/intake.hpp"
 #include "actors/profile/profile.hpp"
 #include "schemas/limits.hpp"
 
@@ -68,16 +66,16 @@ kind profile_kind() {
   return {.id = profile_kind_id,
           .name = "profile",
           .make = [] { return std::unique_ptr<entity>{std::make_unique<profile>()}; },
-          .commands = {{"event.put", put_events},
-                       {"pipeline.get", describe_pipeline},
-                       {"profile.get", ask_user(profile_verb::get)},
+          .commands = {{"profile.get", ask_user(profile_verb::get)},
                        {"profile.events", ask_user(profile_verb::events)},
                        {"profile.query", query}},
           .overdue = profile::overdue,
           .sweep_period =
               [](const definitions& defs) {
                 return defs.keep ? std::optional{std::min<duration>(*defs.keep / 2, 1h)} : std::nullopt;
-              }};
+              },
+          .alarm = profile::alarm,
+          .may_set_alarm = profile::may_set_alarm};
 }
 
 } // namespace troupe

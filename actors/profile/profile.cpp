@@ -38,10 +38,17 @@ std::pair<moment, std::string> read_cursor(const field& given) {
 
 } // namespace
 
-std::string_view profile::pack_item(packer& out, const event& added, moment time) {
-  const std::size_t body_start = out.put_all(profile_item::event, time, added.id).size();
-  added.pack_body(out);
-  return out.bytes().substr(body_start);
+std::optional<moment> profile::alarm(std::string_view state) {
+  sequence saved{state};
+  // The oldest time, the events, their ids, the archive and the usage.
+  for (int skipped = 0; skipped < 5; ++skipped)
+    saved.take();
+  return rule_book::alarm_in(saved.take());
+}
+
+bool profile::may_set_alarm(std::string_view item) {
+  const auto type = enum_of<profile_item>(value{item});
+  return type != profile_item::event && type != profile_item::expiry && type != profile_item::delivered;
 }
 
 bool profile::overdue(std::string_view state, const definitions& defs, moment now) {
@@ -57,15 +64,35 @@ void profile::restore(std::string_view state) {
     usage_ = std::make_unique<usage_book>();
     usage_->restore(usage);
   }
+  if (const value rules = saved.take(); !rules.is_nil()) {
+    rules_ = std::make_unique<rule_book>();
+    rules_->restore(rules);
+  }
 }
 
 void profile::save(context& host, snapshot& out) {
   out.state.put(history_.events().edge(host, order::rising));
   history_.save(host, out);
+  const bool has_rules = rules_ != nullptr;
   if (usage_)
     usage_->save(host, out);
-  else if (history_.empty())
+  else if (has_rules)
+    out.state.put(std::nullopt);
+  if (has_rules)
+    rules_->save(out.state);
+  if (history_.empty() && !usage_ && !has_rules)
     out.state.clear();
+}
+
+verdict profile::add_event(context& host, const stored_event& added, value rules, moment arrived, bool is_own) {
+  const verdict outcome = history_.add(host, added.time(), added.id(), added.body(), is_own);
+  if (outcome != verdict::applied || rules.size() == 0)
+    return outcome;
+  if (!rules_)
+    rules_ = std::make_unique<rule_book>();
+  history_.forget_undeclared(host.defs());
+  rules_->test(host, history_, rules, added, arrived);
+  return outcome;
 }
 
 void profile::apply_usage(context& host, std::string_view pieces) {
@@ -80,29 +107,68 @@ void profile::apply_usage(context& host, std::string_view pieces) {
     const std::string_view id = in.take().text();
     const std::string_view body = in.take().text();
     const auto date = enum_of<day>(in.take());
-    if (history_.add(host, time, id, body, true) == verdict::applied)
+    if (add_event(host, {time, id, body}, in.take(), time, true) == verdict::applied)
       usage_->add(host, date, {time, id, body});
   }
 }
 
 verdict profile::apply(context& host, std::string_view item) {
   sequence in{item};
-  const auto type = enum_of<profile_item>(in.take());
-  if (type == profile_item::usage || type == profile_item::caller) {
-    apply_usage(host, item);
-    return verdict::applied;
+  verdict outcome = verdict::applied;
+  switch (enum_of<profile_item>(in.take())) {
+  case profile_item::event: {
+    const moment time = moment_of(in.take());
+    const std::string_view id = in.take().text();
+    return history_.add(host, time, id, in.rest());
   }
-  const moment time = moment_of(in.take());
-  if (type == profile_item::expiry) {
-    history_.expire(host, time);
-    return verdict::applied;
+  case profile_item::live_event: {
+    const moment arrived = moment_of(in.take());
+    const value rules = in.take();
+    outcome = add_event(host, {moment_of(in.take()), in.take().text(), in.rest()}, rules, arrived, false);
+    break;
   }
-  const std::string_view id = in.take().text();
-  return history_.add(host, time, id, in.rest());
+  case profile_item::expiry: history_.expire(host, moment_of(in.take())); break;
+  case profile_item::usage:
+  case profile_item::caller: apply_usage(host, item); break;
+  case profile_item::deadline:
+    if (const moment time = moment_of(in.take()); rules_)
+      rules_->pass_deadline(host, history_, time, in.take());
+    break;
+  case profile_item::delivered:
+    if (rules_)
+      rules_->note_delivered(in.take().natural());
+  }
+  if (is_owner_)
+    tend_rules(host);
+  return outcome;
 }
 
 void profile::attend(context& host) {
-  if (!host.defs().keep || expiring_)
+  is_owner_ = true;
+  tend_rules(host);
+  expire_events(host);
+}
+
+void profile::tend_rules(context& host) {
+  if (!rules_)
+    return;
+  const instant next_delivery = rules_->deliver(host);
+  const auto deadline = rules_->next_deadline();
+  if (!deadline)
+    return host.wake_at(next_delivery);
+  const clocks now = host.now();
+  if (*deadline <= now.wall && !std::exchange(is_storing_, true)) {
+    std::vector<std::string_view> names;
+    for (const auto& rule : host.defs().rules)
+      names.emplace_back(rule.first);
+    host.store(pack(profile_item::deadline, now.wall, names));
+  }
+  // If the store fails, it is tried again then.
+  host.wake_at(std::min(next_delivery, *deadline <= now.wall ? now.steady + 1s : now.on_steady(*deadline)));
+}
+
+void profile::expire_events(context& host) {
+  if (!host.defs().keep || is_storing_)
     return;
   const moment now = host.now().wall;
   const auto oldest = history_.events().edge(host, order::rising);
@@ -114,12 +180,12 @@ void profile::attend(context& host) {
     newest = due.time();
     return --left > 0;
   });
-  expiring_ = true;
+  is_storing_ = true;
   host.store(pack(profile_item::expiry, newest));
 }
 
 void profile::on_stored(context& host, const std::optional<error>& failure) {
-  expiring_ = false;
+  is_storing_ = false;
   if (!failure)
     attend(host);
 }
@@ -155,8 +221,8 @@ std::string profile::get(context& host, const field& request, const service_defi
     values.put(name);
     if (!reader.mask.empty() && reader.hides(*subject))
       values.put(std::nullopt);
-    else if (!(at ? history_.put_value(host, *subject, *at, values)
-                  : history_.put_present_value(host, subject, values)))
+    else if (!(at ? history_.put_value(host, *subject, *at, host.now().wall, values)
+                  : history_.put_present_value(host, subject, host.now().wall, values)))
       partial.push_back(name);
   }
   packer out;
@@ -170,7 +236,8 @@ std::string profile::get(context& host, const field& request, const service_defi
 std::string profile::query(context& host, const field& request) {
   const feature& subject = read_query(request, host.defs().zone);
   packer out;
-  const bool complete = history_.put_value(host, subject, moment_of(request["at"].content()), out.list(2));
+  const bool complete =
+      history_.put_value(host, subject, moment_of(request["at"].content()), host.now().wall, out.list(2));
   return out.put(complete).take();
 }
 
@@ -208,7 +275,8 @@ std::string profile::inspect(context& host) {
   const std::string present = get(host, field{value{}}, *service_definition::anonymous());
   event_log& events = history_.events();
   return pack_map("events", events.size(), "oldest", events.edge(host, order::rising), "newest",
-                  events.edge(host, order::falling), "features", value{present}["features"]);
+                  events.edge(host, order::falling), "features", value{present}["features"], "rules",
+                  raw{rules_ ? rules_->inspect() : pack(std::nullopt)});
 }
 
 } // namespace troupe

@@ -15,7 +15,7 @@ usage_figures& usage_figures::operator+=(const usage_figures& more) {
                   unknown + more.unknown,   denied + more.denied, microseconds + more.microseconds};
 }
 
-std::string usage_book::pack_entry(const usage_entry& entry, std::uint64_t id, moment time, const calendar& zone) {
+std::string usage_book::pack_entry(const usage_entry& entry, std::uint64_t id, moment time, const definitions& defs) {
   thread_local packer contents;
   thread_local packer body;
   thread_local event made;
@@ -34,8 +34,10 @@ std::string usage_book::pack_entry(const usage_entry& entry, std::uint64_t id, m
   made.pack_body(body);
   packer out;
   out.reserve(body.size() + 48);
-  return out.put_all(profile_item::usage, time, fmt::format("{:016x}", id), blob{body.bytes()}, zone.day_of(time))
-      .take();
+  const std::string name = fmt::format("{:016x}", id);
+  const std::string rules = rules_for(defs, {time, name, body.bytes()}, time);
+  out.put_all(profile_item::usage, time, name, blob{body.bytes()}, defs.zone.day_of(time));
+  return out.put(raw{rules.empty() ? pack_list() : rules}).take();
 }
 
 std::string usage_book::question(day first, day last, usage_key by, std::string_view agent_id) {

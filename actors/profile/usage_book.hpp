@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/profile/items.hpp"
-#include "actors/profile/sorted_rows.hpp"
+#include "actors/rows/sorted_rows.hpp"
 
 namespace troupe {
 
@@ -42,7 +42,7 @@ inline address usage_address(std::string_view service) {
 class usage_book {
 public:
   /// Pieces for `context::emit`. `id` must be new.
-  static std::string pack_entry(const usage_entry& entry, std::uint64_t id, moment time, const calendar& zone);
+  static std::string pack_entry(const usage_entry& entry, std::uint64_t id, moment time, const definitions& defs);
   static std::string pack_caller(std::string_view service) { return pack(profile_item::caller, service); }
   /// The message that `answer_for` takes the second item of. `agent_id` may be empty.
   static std::string question(day first, day last, usage_key by, std::string_view agent_id);

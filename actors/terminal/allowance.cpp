@@ -52,7 +52,9 @@ public:
       waiters_.push_back(
           {commands, host.now().steady + duration_of(message.item(2)), message.item(3).natural(), std::move(done)});
       earliest_deadline_ = std::min(earliest_deadline_, waiters_.back().deadline);
-    } else if (const value grant = message.item(2); grant.item(0).natural() == life_) {
+      return attend(host);
+    }
+    if (const value grant = message.item(2); grant.item(0).natural() == life_) {
       ledger_.limits().take_back({moment_of(grant.item(1)), instant{instant::duration{grant.item(2).integer()}}},
                                  commands);
     }

@@ -59,7 +59,7 @@ void audit::note(context& host, const terminal_definition& terminal, const host_
   entry.outcome = outcome_name(ended.ended);
   entry.cost = ended.cost;
   entry.latency = std::chrono::round<std::chrono::microseconds>(now.steady - ended.sent.steady);
-  host.emit(usage_address(service), usage_book::pack_entry(entry, next_id_++, ended.sent.wall, host.defs().zone));
+  host.emit(usage_address(service), usage_book::pack_entry(entry, next_id_++, ended.sent.wall, host.defs()));
 
   if (watch_ && now.steady > watch_->until)
     watch_.reset();

@@ -99,7 +99,9 @@ address lessor_of(const field& request) {
 
 command_handler under_lease(terminal_verb verb) {
   return [verb](front& node, const command_request& request, reply& done) {
-    node.ask(lessor_of(request), pack_list(verb, request.content(), request.from.name), std::move(done));
+    // It may refuse, which must be before the reply is moved.
+    address to = lessor_of(request);
+    node.ask(std::move(to), pack_list(verb, request.content(), request.from.name), std::move(done));
   };
 }
 

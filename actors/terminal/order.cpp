@@ -92,8 +92,7 @@ void check_order(front& node, const order& asked, const host_definition& host, c
   entry.agent_id = agent_id;
   entry.terminal_no = terminal_no;
   entry.outcome = "denied";
-  node.emit(usage_address(caller.name),
-            usage_book::pack_entry(entry, node.random(), node.now().wall, node.defs()->zone));
+  node.emit(usage_address(caller.name), usage_book::pack_entry(entry, node.random(), node.now().wall, *node.defs()));
   refuse(error_code::denied, "{}: {}", name_step(asked, *step), reason);
 }
 

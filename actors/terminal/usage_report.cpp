@@ -5,6 +5,7 @@
 #include "actors/terminal/allowance.hpp"
 #include "actors/terminal/messages.hpp"
 #include "schemas/csv.hpp"
+#include <cmath>
 
 namespace troupe {
 namespace {
@@ -118,7 +119,9 @@ private:
     for (const std::string& part : name)
       out.put(part);
     out.put_all(sums.commands, sums.cost, sums.errors, sums.unknown, sums.denied);
-    out.put(sums.commands > 0 ? std::optional{static_cast<double>(sums.microseconds / sums.commands) / 1000}
+    out.put(sums.commands > 0 ? std::optional{std::round(static_cast<double>(sums.microseconds) /
+                                                         static_cast<double>(sums.commands)) /
+                                              1000}
                               : std::nullopt);
     out.put(has_limit ? std::optional{row.month_left} : std::nullopt);
     return out.put(runs_out ? std::optional{defs_->zone.format(*runs_out)} : std::nullopt).take();

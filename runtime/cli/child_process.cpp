@@ -68,8 +68,12 @@ process::~process() {
 }
 
 void process::signal(int number) const {
-  if (!status_)
-    kill(id_, number);
+  if (status_)
+    return;
+  kill(id_, number);
+  // Its other threads run on until one of them has taken the signal.
+  if (siginfo_t changed{}; number == SIGSTOP)
+    waitid(P_PID, static_cast<id_t>(id_), &changed, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void process::reap(int options) {

@@ -99,10 +99,24 @@ private:
     call.add_option("METHOD", subject_, "Such as profile.get")->required();
     call.add_option("JSON", json_, "Its fields as a JSON object, or - to read them from standard input");
 
-    CLI::App& import = add_client("import", "Load CSV or JSON lines through a pipeline",
-                                  [this] { return run_import(connection_, subject_, words_); });
-    import.add_option("--pipeline", subject_, "A pipeline of the cluster")->required();
-    import.add_option("FILE", words_, "Plain or gzipped, or - for standard input")->required();
+    CLI::App& import =
+        add_client("import", "Load files through a pipeline", [this] { return run_import(connection_, import_); });
+    import.add_option("--pipeline", import_.pipeline, "A pipeline of the cluster")->required();
+    import.add_option("FILE", import_.files, "Plain, gzip or zstd, or - for standard input")->required();
+    import.add_flag("--rewards", import_.pays_rewards, "Test rules on these events too");
+    import.add_flag("--follow", import_.follows,
+                    "Go on reading the file as it grows and is rotated. Its events are live");
+
+    CLI::App& trial = *add_client("pipeline", "Try a pipeline", [this] { return run_trial(connection_, trial_); })
+                           .require_subcommand(1)
+                           ->add_subcommand("test", "Show a sample going through each stage, and store nothing")
+                           ->fallthrough();
+    trial.add_option("--pipeline", trial_.pipeline, "Its name")->required();
+    trial.add_option("FILE", trial_.file, "The sample, or - for standard input")->required();
+    trial.add_option("--config", trial_.config, "Use this cluster file, and no running cluster");
+    trial.add_option("--records", trial_.records, "How many to show")
+        ->check(CLI::Range(1, 1000))
+        ->capture_default_str();
   }
 
   CLI::App app_{"troupe: terminal pools and live user profiles, as durable actors", "troupe"};
@@ -112,6 +126,8 @@ private:
   host_options host_;
   apply_options apply_;
   node_options node_;
+  import_options import_;
+  trial_options trial_;
   std::string subject_;
   std::string json_;
   std::vector<std::string> words_;

@@ -6,6 +6,9 @@
 #include "runtime/cluster/node.hpp"
 #include "runtime/observe/log.hpp"
 
+#include "runtime/gateway/connectors.hpp"
+#include "runtime/gateway/http_door.hpp"
+#include "runtime/gateway/table_upload.hpp"
 #include <iostream>
 
 namespace troupe {
@@ -30,7 +33,9 @@ std::optional<control::ending> serve(const cluster_file& settings, const node_se
     ended = why;
     wake_signal_waiter();
   };
-  const node running{settings, self, all_kinds(), {std::move(recovers), on_end}};
+  node running{settings, self, all_kinds(), {std::move(recovers), on_end}};
+  const connectors readers_and_senders{running, settings, self};
+  const auto door = self.http ? std::make_unique<http_door>(running, *self.http) : nullptr;
   log_info(fmt::format("node {} listens on {}, with its data in {}", printable(self.name),
                        running.client_address().text(), printable(self.data.string())));
   while (!wait_for_stop_signal())
@@ -47,6 +52,23 @@ bool user_agrees(std::string_view question) {
   std::fflush(stdout);
   std::string line;
   return std::getline(std::cin, line) && (same_ignoring_case(trim(line), "y") || same_ignoring_case(trim(line), "yes"));
+}
+
+void warn_of_stranded_items(rpc_client& client, const catalog_entries& entries) {
+  definitions next;
+  for (const auto& [name, entry] : entries)
+    next.define(name, field{value{*entry.packed}}, entry);
+  const answer listed = client.ask("stream.list");
+  for (const value stream : (listed ? value{*listed} : value{})["streams"].items()) {
+    std::int64_t unread = stream["groups"].size() == 0 ? stream["items"].integer() : 0;
+    for (const value group : stream["groups"].items())
+      unread = std::max(unread, group["lag"].integer());
+    if (unread > 0 && !next.streams.contains(std::string{stream["stream"].text()}))
+      fmt::print(stderr,
+                 "warning: the file no longer names the stream {}, so its unread items ({}) are neither read nor sent "
+                 "until it is named again\n",
+                 in_quotes(stream["stream"].text()), unread);
+  }
 }
 
 } // namespace
@@ -123,7 +145,9 @@ exit_status run_apply(const connection_options& connection, const apply_options&
   const std::string planned = apply(true, false);
   const value changes = value{planned}["changes"];
   fmt::print("{}", changes.size() == 0 ? "no definition to change\n" : render(changes, calendar{}));
-  if (options.dry_run || changes.size() == 0)
+  if (changes.size() > 0)
+    warn_of_stranded_items(client, file.entries.value_or(catalog_entries{}));
+  if (options.dry_run)
     return exit_status::done;
   bool may_delete = options.may_delete;
   for (const value change : changes.items()) {
@@ -133,6 +157,13 @@ exit_status run_apply(const connection_options& connection, const apply_options&
     if (!may_delete)
       refuse(error_code::denied, "changing {} deletes data; add --delete to allow that", change["entry"].text());
   }
+  // First, so that lookups never wait for a table.
+  for (const auto& [name, entry] : file.entries.value_or(catalog_entries{}))
+    if (const std::uint64_t digest = name.part == section::tables ? table_definition::read(entry.packed).digest : 0;
+        digest != 0)
+      upload_table(client, name.name, digest, *file.tables.at(digest));
+  if (changes.size() == 0)
+    return exit_status::done;
   apply(false, may_delete);
   fmt::print("applied\n");
   return exit_status::done;

@@ -54,6 +54,9 @@ const std::vector<shell::builtin>& shell::builtins() {
       {"attach", "TERMINAL", "Borrows a terminal. Each line then goes to its host, until `detach`.", 1, 1,
        &shell::attach},
       {"follow", "TERMINAL [SECONDS]", "Shows a terminal's traffic, until Ctrl-C.", 1, 2, &shell::follow},
+      {"streams", "", "Lists the streams, and how far each group lags.", 0, 0, &shell::streams},
+      {"tail", "STREAM [SECONDS]", "Shows a stream's last items and then each new one, until Ctrl-C.", 1, 2,
+       &shell::tail},
       {"help", "[COMMAND]", "Lists the commands, or explains one.", 0, 1, &shell::help},
       {"quit", "", "Leaves, as do `exit` and Ctrl-D.", 0, 0, &shell::quit}};
   return table;
@@ -257,6 +260,8 @@ std::vector<std::string> shell::complete(std::string_view before, std::string_vi
       found = keys_of(line[1], start);
     } else if (own->usage.starts_with("TERMINAL") && line.size() == 1) {
       found = keys_of("terminal", start);
+    } else if (own->usage.starts_with("STREAM") && line.size() == 1) {
+      found = keys_of("stream", start);
     }
   } catch (const refusal&) {
     return {};

@@ -72,6 +72,8 @@ private:
   void attach(words arguments);
   void send_to_host(std::string_view line);
   void follow(words arguments);
+  void streams(words arguments);
+  void tail(words arguments);
   void kill(words arguments);
   void quit(words /*arguments*/) { has_quit_ = true; }
   std::vector<std::string> keys_of(std::string_view kind, std::string_view start);

@@ -79,7 +79,7 @@ void shell::moves(words /*arguments*/) {
 
 void shell::locate(words arguments) {
   // A key alone decides where an actor lives, whatever its kind.
-  const std::string result = call("cluster.locate", pack_map("user", unquote(arguments[1])));
+  const std::string result = call("cluster.locate", pack_map("key", unquote(arguments[1])));
   print(value{result});
 }
 

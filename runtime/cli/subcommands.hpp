@@ -37,6 +37,20 @@ struct apply_options {
   bool may_delete = false;
 };
 
+struct import_options {
+  std::string pipeline;
+  std::vector<std::string> files;
+  bool pays_rewards = false;
+  bool follows = false;
+};
+
+struct trial_options {
+  std::string pipeline;
+  std::string file;
+  std::optional<std::string> config;
+  std::size_t records = 10;
+};
+
 /// Each may throw a refusal. `bad_usage` says that it is the fault of an argument or a file.
 exit_status run_node(const node_options& options);
 exit_status run_check(const std::string& file);
@@ -44,8 +58,8 @@ exit_status run_host(const host_options& options);
 exit_status run_demo();
 exit_status run_apply(const connection_options& connection, const apply_options& options);
 exit_status run_call(const connection_options& connection, const std::string& method, const std::string& json);
-exit_status run_import(const connection_options& connection, const std::string& pipeline,
-                       const std::vector<std::string>& files);
+exit_status run_import(const connection_options& connection, const import_options& options);
+exit_status run_trial(const connection_options& connection, const trial_options& options);
 exit_status run_shell(const connection_options& connection, const std::vector<std::string>& lines);
 
 } // namespace troupe

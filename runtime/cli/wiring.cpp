@@ -7,7 +7,10 @@
 #include "actors/terminal/kind.hpp"
 #include "schemas/yaml.hpp"
 
+#include "actors/gateway/commands.hpp"
 #include "actors/pool/receipt.hpp"
+#include "actors/stream/kind.hpp"
+#include "actors/table/kind.hpp"
 #include <thread>
 
 namespace troupe {
@@ -20,7 +23,8 @@ std::optional<std::string> variable(const std::string& name) {
 
 std::string read_text(const std::filesystem::path& file) {
   std::string text;
-  line_reader lines{file};
+  const auto bytes = open_file(file);
+  line_reader lines{*bytes};
   while (const auto line = lines.next()) {
     if (line->too_long || text.size() > limits::request_bytes)
       refuse("line {}: a cluster file has at most 16 MiB, and 1 MiB on a line", line->number);
@@ -44,7 +48,10 @@ rpc_client dial(const endpoint& node) {
 } // namespace
 
 std::vector<kind> all_kinds() {
-  return {profile_kind(), terminal_kind(), pool_kind(), receipt_kind(), allowance_kind()};
+  std::vector kinds{profile_kind(),   terminal_kind(), pool_kind(), receipt_kind(),
+                    allowance_kind(), stream_kind(),   table_kind()};
+  kinds.front().commands.merge(gateway_commands());
+  return kinds;
 }
 
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file) {
@@ -55,6 +62,16 @@ cluster_file read_cluster_text(std::string_view text, const std::filesystem::pat
 
 cluster_file load_cluster_file(const std::filesystem::path& file) {
   return read_cluster_text(read_argument(file.string(), [&] { return read_text(file); }), file);
+}
+
+pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name) {
+  try {
+    return pipeline_reading::fetch(client, name);
+  } catch (const refusal& problem) {
+    if (problem.reason().code == error_code::not_found)
+      throw bad_usage{fmt::format("--pipeline: {}", problem.what())};
+    throw;
+  }
 }
 
 rpc_client connect_to(const connection_options& options) {

@@ -2,6 +2,7 @@
 
 #include "actors/entity.hpp"
 #include "runtime/cli/subcommands.hpp"
+#include "runtime/gateway/importer.hpp"
 #include "runtime/rpc/client.hpp"
 #include "schemas/cluster_file.hpp"
 
@@ -28,6 +29,9 @@ std::vector<kind> all_kinds();
 /// Both throw `bad_usage`.
 cluster_file load_cluster_file(const std::filesystem::path& file);
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file);
+
+/// Throws a refusal, or `bad_usage` if there is no such pipeline.
+pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name);
 
 /// Throws a refusal, or `bad_usage`.
 rpc_client connect_to(const connection_options& options);

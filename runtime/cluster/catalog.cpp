@@ -72,15 +72,6 @@ definitions catalog::with(const changes& made) const {
   return next;
 }
 
-void catalog::check(const changes& planned, std::size_t nodes) const {
-  catalog_entries changed;
-  for (const auto& [name, entry] : planned)
-    if (entry)
-      changed[name] = *entry;
-  check_table_sizes(changed, nodes);
-  with(planned);
-}
-
 catalog_entry catalog::revise(const entry_name& name, std::shared_ptr<const std::string> packed) const {
   const auto was = entries_->find(name);
   const std::uint64_t version = defs_->version + 1;
@@ -89,6 +80,13 @@ catalog_entry catalog::revise(const entry_name& name, std::shared_ptr<const std:
 }
 
 bool catalog::deletes_data(const entry_name& name, const std::optional<catalog_entry>& entry) const {
+  const auto stream = defs_->streams.find(name.name);
+  if (name.part == section::streams && stream != defs_->streams.end()) {
+    const stream_definition next =
+        entry ? stream_definition::read(field{value{*entry->packed}}, defs_->zone) : stream_definition{};
+    return next.keep < stream->second.keep ||
+           next.max_age.value_or(duration::max()) < stream->second.max_age.value_or(duration::max());
+  }
   return entry && name.part == section::keep &&
          field{value{*entry->packed}}.length() < defs_->keep.value_or(duration::max());
 }
@@ -113,7 +111,9 @@ catalog::changes catalog::start_with(const catalog_entries& file, file_hashes& s
                                      std::vector<std::string>& left_alone) const {
   const file_hashes last = std::exchange(seen, {});
   for (const auto& [name, entry] : file) {
-    seen[name] = hash_of(*entry.packed);
+    // A table counts by its rows, which format 2 held in the entry itself.
+    const std::uint64_t digest = name.part == section::tables ? table_definition::read(entry.packed).digest : 0;
+    seen[name] = digest != 0 ? digest : hash_of(*entry.packed);
     if (const auto was = entries_->find(name); was != entries_->end() && !was->second.from_file)
       left_alone.push_back(
           fmt::format("{} was made by terminal.add, so the cluster file leaves it alone", name.text()));

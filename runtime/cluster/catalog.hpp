@@ -28,7 +28,7 @@ public:
   changes edit_terminal(const entry_name& name, const front::editor& editor) const;
 
   /// Throws a refusal if the definitions would not be valid together.
-  void check(const changes& planned, std::size_t nodes) const;
+  void check(const changes& planned) const { with(planned); }
   bool deletes_data(const entry_name& name, const std::optional<catalog_entry>& entry) const;
   std::string_view verb_for(const entry_name& name, const std::optional<catalog_entry>& entry) const;
 

@@ -17,11 +17,11 @@ std::vector<std::string> names_of(const cluster_state& state, const node_list& n
 
 std::string locate(const cluster_state& state, const field& request) {
   std::vector<std::string> keys;
-  for (const std::string_view name : {"user", "terminal_no", "agent_id"})
+  for (const std::string_view name : {"user", "terminal_no", "agent_id", "key"})
     if (request[name])
       keys.push_back(request[name].id());
   if (keys.size() != 1)
-    refuse("give exactly one of user, terminal_no and agent_id");
+    refuse("give exactly one of user, terminal_no, agent_id and key");
   const shard_record& record = state[shard_of(keys[0])];
   return pack_map("shard", shard_of(keys[0]), "epoch", record.era, "owner", state.name_of(record.owner()), "copies",
                   names_of(state, record.copies));
@@ -86,7 +86,7 @@ void apply_file(running_member& member, const field& request, reply& done) {
   const auto plan = [file, listed, dry_run = is_set("dry_run"),
                      may_delete = is_set("delete")](const cluster_view& current) {
     const catalog::changes planned = current.definitions.compare(file);
-    current.definitions.check(planned, current.state->members.size());
+    current.definitions.check(planned);
     *listed = {};
     for (const auto& [name, entry] : planned) {
       const bool deletes = current.definitions.deletes_data(name, entry);

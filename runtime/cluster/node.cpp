@@ -6,6 +6,7 @@
 #include "runtime/net/random.hpp"
 #include "runtime/net/waiting.hpp"
 #include "schemas/operations.hpp"
+#include <sys/socket.h>
 
 namespace troupe {
 namespace {
@@ -13,10 +14,10 @@ namespace {
 /// For each stage of a stop: open requests, terminals logging out, and the last snapshots.
 constexpr duration stop_patience = 3s;
 
-/// While the node stops, a conversation that has begun may still finish.
+/// While the node stops, a conversation or a read that has begun may still finish.
 bool continues_work(const command_spec& command) {
-  return std::any_of(command.fields.begin(), command.fields.end(),
-                     [](const field_spec& each) { return each.name == "lease"; });
+  return command.name == "stream.ack" || std::any_of(command.fields.begin(), command.fields.end(),
+                                                     [](const field_spec& each) { return each.name == "lease"; });
 }
 
 bool needs_cluster(const command_spec& command) {
@@ -36,9 +37,7 @@ void answer_refusal(reply& done, absl::FunctionRef<void()> work) {
 node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given)
     : settings_{std::move(settings)}, self_{std::move(self)}, kinds_{std::move(kinds)},
 
-      server_{[this](const command_spec& command, const field& request, credentials& caller, reply& done) {
-                dispatch(command, request, caller, done);
-              },
+      server_{[this](auto&&... arguments) { dispatch(arguments...); },
               [this](std::function<void()> work) { network_.run_aside(std::move(work)); }},
       network_{std::max(std::thread::hardware_concurrency() / 4, 1U)},
       member_{settings_,
@@ -73,6 +72,7 @@ node::~node() {
   member_.shards().wind_down(stop_patience);
   wait_while(1s, [&] { return !member_.pieces().is_empty(); });
   member_.shards().save_all(stop_patience);
+  calls_.stop();
   member_.stop();
   network_.stop();
 }
@@ -94,18 +94,19 @@ void node::add_commands() {
   local_handlers_[figures_question] = [this](front&, const field&, reply& done) { report_figures(std::move(done)); };
 }
 
-void node::dispatch(const command_spec& command, const field& request, credentials& caller, reply& done) {
+void node::dispatch(const command_spec& command, const field& request, credentials& caller,
+                    const std::weak_ptr<listener>& connection, reply& done) {
   if (stopping_ && !continues_work(command))
     refuse(error_code::unavailable, "the node is stopping");
   if (command.name == "auth")
     return authenticate(request, caller, done);
   if (!is_joined_ && needs_cluster(command)) {
     const std::lock_guard lock{early_mutex_};
-    early_.push_back(
-        {&command, std::string{request.content().packed()}, caller, std::move(done), now().steady + timing::hold});
+    early_.push_back({&command, std::string{request.content().packed()}, caller, connection, std::move(done),
+                      now().steady + timing::hold});
     return;
   }
-  carry_out(command, request, caller, done);
+  carry_out(command, request, caller, connection, done);
 }
 
 std::shared_ptr<const definitions> node::services() const {
@@ -132,9 +133,18 @@ void node::authenticate(const field& request, credentials& caller, reply& done) 
   }
 }
 
-void node::carry_out(const command_spec& command, const field& request, credentials& caller, reply& done) {
+void node::carry_out(const command_spec& command, const field& request, credentials& caller,
+                     const std::weak_ptr<listener>& connection, reply& done) {
   const service_definition& from = caller.authorize(command, *services());
-  handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, {request, from}, done);
+  handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, {request, from, connection}, done);
+}
+
+rpc_client node::connect_locally(bool trusted) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    refuse(error_code::busy, "cannot open a connection: {}", system_problem());
+  network_.adopt(descriptor{ends[0]}, server_.make_connection(credentials{trusted}));
+  return rpc_client{blocking_socket{descriptor{ends[1]}, "this node"}};
 }
 
 std::uint64_t node::random() { return secure_random(); }
@@ -151,7 +161,9 @@ void node::release_early_commands() {
   is_joined_ = is_joined;
   for (early_command& each : due)
     if (is_joined)
-      answer_refusal(each.done, [&] { carry_out(*each.command, field{value{each.fields}}, each.caller, each.done); });
+      answer_refusal(each.done, [&] {
+        carry_out(*each.command, field{value{each.fields}}, each.caller, each.connection, each.done);
+      });
     else
       each.done(
           error{error_code::unavailable, trouble_of(member_).value_or("this node has not joined its cluster yet")});
@@ -171,7 +183,7 @@ void node::ask(address to, std::string message, reply done) {
 void node::edit(const entry_name& name, editor change, reply done) {
   const auto plan = [name, change = std::move(change)](const cluster_view& current) {
     const catalog::changes planned = current.definitions.edit_terminal(name, change);
-    current.definitions.check(planned, current.state->members.size());
+    current.definitions.check(planned);
     return operations::define(*current.state, planned);
   };
   change_and_answer(member_, plan, std::move(done));

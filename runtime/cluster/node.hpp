@@ -1,6 +1,8 @@
 #pragma once
 
 #include "runtime/cluster/running_member.hpp"
+#include "runtime/net/http_client.hpp"
+#include "runtime/rpc/client.hpp"
 #include "runtime/rpc/server.hpp"
 
 namespace troupe {
@@ -20,12 +22,20 @@ public:
 
   const endpoint& client_address() const { return client_address_; }
 
+  /// These are safe from any thread. A connection that is not `trusted` must authenticate as any other.
+  rpc_client connect_locally(bool trusted);
+  /// Null until it has joined its cluster.
+  std::shared_ptr<const definitions> joined_defs() const { return is_joined_ ? defs() : nullptr; }
+  bool owns(std::string_view key) const { return owner_of(key) == self_.name && member_.has_lease(); }
+  void warn(std::string_view message, std::uint64_t count) override { problems_.add(message, count); }
+
 private:
   /// A command that came before the node had joined.
   struct early_command {
     const command_spec* command;
     std::string fields;
     credentials caller;
+    std::weak_ptr<listener> connection;
     reply done;
     instant deadline;
   };
@@ -38,14 +48,19 @@ private:
   void emit(address to, std::string_view piece) override { member_.pieces().add(std::move(to), piece); }
   std::uint64_t random() override;
   void edit(const entry_name& name, editor change, reply done) override;
-  void warn(std::string_view message, std::uint64_t count) override { problems_.add(message, count); }
+  void run_aside(std::function<void()> work) override { network_.run_aside(std::move(work)); }
+  void post(const http_target& to, std::string json, reply done) override {
+    calls_.post(to, std::move(json), std::move(done));
+  }
 
   void add_commands();
-  void dispatch(const command_spec& command, const field& request, credentials& caller, reply& done);
+  void dispatch(const command_spec& command, const field& request, credentials& caller,
+                const std::weak_ptr<listener>& connection, reply& done);
   /// Definitions that have the services, before the node has joined too.
   std::shared_ptr<const definitions> services() const;
   void authenticate(const field& request, credentials& caller, reply& done);
-  void carry_out(const command_spec& command, const field& request, credentials& caller, reply& done);
+  void carry_out(const command_spec& command, const field& request, credentials& caller,
+                 const std::weak_ptr<listener>& connection, reply& done);
   void release_early_commands();
   void answer_call(std::string_view question, reply done);
   void report_figures(reply done);
@@ -62,6 +77,7 @@ private:
   rpc_server server_;
   network network_;
   running_member member_;
+  http_pool calls_;
   std::mutex early_mutex_;
   std::vector<early_command> early_;
   endpoint client_address_;

@@ -44,7 +44,9 @@ running_member::running_member(const cluster_file& file, const node_settings& se
                },
                [this](address to, std::string message) { router_.tell(std::move(to), std::move(message)); },
                [this] { on_control_thread([this] { control_.disown(false); }); },
-               [this](address to, std::string_view piece) { outbox_.add(std::move(to), piece); },
+               [this](address to, std::string_view piece, std::string_view receipt, const address& from) {
+                 outbox_.add(std::move(to), piece, receipt, from);
+               },
                [this](const link_target& to, auto handler) { return outlinks_.dial(to, std::move(handler)); }}} {}
 
 void running_member::start() {
@@ -193,7 +195,7 @@ void running_member::apply_file() {
       return {};
     const catalog::changes found = current.definitions.start_with(*file_.entries, noted->seen, noted->left_alone);
     if (records_.last_file() && !found.empty()) {
-      current.definitions.check(found, current.state->members.size());
+      current.definitions.check(found);
       return operations::define(*current.state, found);
     }
     if (!found.empty())

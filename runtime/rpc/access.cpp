@@ -7,7 +7,7 @@ namespace troupe {
 void credentials::identify(const definitions& defs) {
   if (std::exchange(judged_by_, defs.version) == defs.version)
     return;
-  service_ = defs.services.empty() ? service_definition::anonymous() : nullptr;
+  service_ = defs.services.empty() || is_node_itself_ ? service_definition::anonymous() : nullptr;
   for (const auto& each : defs.services)
     if (same_secret(token_, each.second->token))
       service_ = each.second;

@@ -3,11 +3,20 @@
 namespace troupe {
 
 std::uint64_t rpc_client::send(std::string_view method, std::string_view fields) {
+  queue(method, fields);
+  socket_.send(std::exchange(queued_, {}));
+  return last_id_;
+}
+
+std::uint64_t rpc_client::queue(std::string_view method, std::string_view fields) {
   packer out;
   out.list(4).put_all(0, ++last_id_, method).list(fields.empty() ? 0 : 1).put(raw{fields});
   if (out.size() > limits::request_bytes)
     refuse("the request has {} bytes, and the limit is {} MiB", out.size(), limits::request_bytes / mib);
-  socket_.send(out.bytes());
+  if (queued_.empty())
+    queued_ = out.take();
+  else
+    queued_ += out.bytes();
   return last_id_;
 }
 
@@ -15,9 +24,10 @@ rpc_client::response rpc_client::receive() {
   while (true) {
     const std::string_view unread = std::string_view{input_}.substr(input_start_);
     const result<std::size_t> size = framer_.measure(unread);
-    if (!size || (*size > 0 && value{unread}.size() != 4))
+    if (!size || (*size > 0 && value{unread}.size() != (value{unread}.item(0).integer() == 2 ? 3 : 4)))
       refuse(error_code::outcome_unknown, "the answer is not MessagePack-RPC; is that a node's client port?");
     if (*size == 0) {
+      socket_.send(std::exchange(queued_, {}));
       input_.erase(0, std::exchange(input_start_, 0));
       if (!socket_.receive(input_, timeout_))
         refuse(error_code::outcome_unknown, "the node closed the connection");
@@ -25,6 +35,8 @@ rpc_client::response rpc_client::receive() {
     }
     input_start_ += *size;
     const value message{unread};
+    if (message.size() == 3)
+      return {0, std::string{message.item(2).item(0).packed()}, std::string{message.item(1).text()}};
     const value failure = message.item(2);
     if (failure.is_nil())
       return {message.item(1).natural(), std::string{message.item(3).packed()}};

@@ -11,16 +11,21 @@ public:
   struct response {
     std::uint64_t id;
     answer outcome;
+    std::string method = {}; ///< Set for a notification, whose fields are the outcome.
   };
 
   static constexpr duration longest_wait = 25h;
 
   /// `timeout` bounds each silence of the node.
   explicit rpc_client(const endpoint& node, duration timeout = longest_wait) : socket_{node}, timeout_{timeout} {}
+  explicit rpc_client(blocking_socket connected) : socket_{std::move(connected)}, timeout_{longest_wait} {}
+
   void set_timeout(duration timeout) { timeout_ = timeout; }
 
   /// `fields` is a packed map, or empty. Returns the request's id.
   std::uint64_t send(std::string_view method, std::string_view fields = {});
+  /// Puts off sending, so that several requests leave together at the next `receive` that must wait.
+  std::uint64_t queue(std::string_view method, std::string_view fields = {});
   response receive();
   /// Requires that no other request is open.
   answer ask(std::string_view method, std::string_view fields = {});
@@ -33,6 +38,7 @@ private:
   blocking_socket socket_;
   duration timeout_;
   framer framer_{gib};
+  std::string queued_;
   std::string input_;
   std::size_t input_start_ = 0;
   std::uint64_t last_id_ = 0;

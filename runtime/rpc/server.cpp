@@ -41,9 +41,27 @@ value fields_in(value parameters) {
 
 } // namespace
 
-class rpc_server::connection final : public stream_handler, public std::enable_shared_from_this<connection> {
+class rpc_server::connection final : public stream_handler,
+                                     public listener,
+                                     public std::enable_shared_from_this<connection> {
 public:
-  explicit connection(rpc_server& server) : server_{server} {}
+  connection(rpc_server& server, credentials caller) : server_{server}, caller_{std::move(caller)} {}
+
+  bool is_listening(const command_spec& command, const definitions& defs) override {
+    try {
+      const std::lock_guard lock{mutex_};
+      subscriber_.authorize(command, defs);
+      return *gone_ == presence::here;
+    } catch (const refusal&) {
+      return false;
+    }
+  }
+
+  void notify(std::string_view method, std::string_view fields) override {
+    stream_->write({packer{}.list(3).put_all(notification_message, method).list(1).bytes(), fields});
+  }
+
+  bool is_behind() const override { return stream_->unsent() >= most_unsent; }
 
   void on_open(std::shared_ptr<stream> opened) override {
     stream_ = std::move(opened);
@@ -120,7 +138,11 @@ private:
       command.validate(request);
       done = open(id, weight_of(command, bytes));
       is_open = true;
-      server_.dispatch_(command, request, caller_, done);
+      if (command.name == "stream.subscribe") {
+        const std::lock_guard lock{mutex_};
+        subscriber_ = caller_;
+      }
+      server_.dispatch_(command, request, caller_, weak_from_this(), done);
     } catch (const refusal& problem) {
       is_open ? done(problem.reason()) : respond(id, problem.reason());
     }
@@ -164,12 +186,16 @@ private:
   std::shared_ptr<stream> stream_;
   framer framer_;
   credentials caller_;
+  std::mutex mutex_;
+  credentials subscriber_; ///< A copy for other threads, which `mutex_` guards.
   std::shared_ptr<std::atomic<presence>> gone_ = std::make_shared<std::atomic<presence>>(presence::here);
   std::atomic<std::size_t> weight_ = 0;
   std::atomic<bool> ending_ = false;
   std::atomic<bool> taking_aside_ = false;
 };
 
-std::shared_ptr<stream_handler> rpc_server::make_connection() { return std::make_shared<connection>(*this); }
+std::shared_ptr<stream_handler> rpc_server::make_connection(credentials caller) {
+  return std::make_shared<connection>(*this, std::move(caller));
+}
 
 } // namespace troupe

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/reply.hpp"
+#include "actors/entity.hpp"
 #include "runtime/net/network.hpp"
 #include "runtime/rpc/access.hpp"
 #include "schemas/commands.hpp"
@@ -8,8 +8,8 @@
 namespace troupe {
 
 /// Carries out a command whose fields passed validation. A refusal that it throws is the answer.
-using dispatcher =
-    std::function<void(const command_spec& command, const field& request, credentials& caller, reply& done)>;
+using dispatcher = std::function<void(const command_spec& command, const field& request, credentials& caller,
+                                      const std::weak_ptr<listener>& connection, reply& done)>;
 
 /// Speaks MessagePack-RPC to clients. It must outlive the network's threads.
 class rpc_server {
@@ -19,7 +19,7 @@ public:
   rpc_server(dispatcher dispatch, runner run_aside)
       : dispatch_{std::move(dispatch)}, run_aside_{std::move(run_aside)} {}
 
-  std::shared_ptr<stream_handler> make_connection();
+  std::shared_ptr<stream_handler> make_connection(credentials caller = credentials{});
   std::size_t connections() const { return connections_; }
   /// Requests that have not been answered.
   std::size_t open_requests() const { return open_requests_; }

@@ -18,7 +18,10 @@ public:
   void log(std::string_view message) override;
 
   void send(address to, std::string message) override { home_.node_.send(std::move(to), std::move(message)); }
-  void emit(address to, std::string_view piece) override { home_.node_.emit(std::move(to), piece); }
+  void emit(address to, std::string_view piece) override { home_.node_.emit(std::move(to), piece, {}, {}); }
+  void deliver(address to, std::string_view piece, std::string_view receipt) override {
+    home_.node_.emit(std::move(to), piece, receipt, guest_.name);
+  }
   void store(std::string_view item) override;
   void wake_at(instant time) override { home_.set_timer(guest_, time); }
   std::string load(std::string_view part) override;

@@ -1,6 +1,7 @@
 #include "runtime/shard/housekeeper.hpp"
 
 #include "runtime/store/snapshot_keys.hpp"
+#include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
 
 namespace troupe {
@@ -8,6 +9,10 @@ namespace {
 
 constexpr int saves_a_step = 128;
 constexpr int heads_a_step = 256;
+/// A checkpoint at full speed takes the processor and the disk from callers.
+constexpr int unhurried_saves_a_step = 32;
+constexpr duration unhurried_rest = 2ms;
+constexpr std::size_t unhurried_write_bytes = 128 * kib;
 
 } // namespace
 
@@ -18,19 +23,21 @@ void housekeeper::begin_checkpoint(const shard_stamps& trimmed, task then) {
 }
 
 bool housekeeper::step(const clocks& now) {
-  const bool can_save = save_some();
+  const bool can_save = save_some(now.steady);
   const bool can_sweep = sweep_some(now);
   return can_save || can_sweep;
 }
 
-bool housekeeper::save_some() {
-  if (shelf_.is_full())
+bool housekeeper::save_some(instant now) {
+  const bool hurries = node_.needs_room;
+  if (shelf_.is_full() || (on_saved_ && !hurries && shelf_.unwritten_bytes() >= unhurried_write_bytes))
     shelf_.flush();
-  if (!on_saved_)
+  if (!on_saved_ || (!hurries && now < rested_at_))
     return false;
-  for (int left = saves_a_step; on_saved_; --left) {
+  rested_at_ = now + unhurried_rest;
+  for (int left = hurries ? saves_a_step : unhurried_saves_a_step; on_saved_; --left) {
     if (left == 0 || shelf_.is_full())
-      return left < saves_a_step;
+      return hurries && left < saves_a_step;
     if (!saving_.empty()) {
       actors_.save(*saving_.back());
       saving_.pop_back();
@@ -43,21 +50,26 @@ bool housekeeper::save_some() {
   return false;
 }
 
+bool housekeeper::begin_sweep(const clocks& now) {
+  const definitions& defs = actors_.defs();
+  due_kinds_.clear();
+  for (const kind& each : node_.kinds)
+    if (const auto period = each.sweep_period != nullptr ? each.sweep_period(defs) : std::nullopt;
+        period && (!last_sweeps_.contains(each.id) || now.steady >= last_sweeps_[each.id] + *period) &&
+        actors_.serves_any()) {
+      due_kinds_.push_back(each.id);
+      last_sweeps_[each.id] = now.steady;
+    }
+  if (due_kinds_.empty())
+    return false;
+  sweep_from_ = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().first));
+  return true;
+}
+
 bool housekeeper::sweep_some(const clocks& now) {
   const definitions& defs = actors_.defs();
-  if (!sweep_from_) {
-    due_kinds_.clear();
-    for (const kind& each : node_.kinds)
-      if (const auto period = each.sweep_period != nullptr ? each.sweep_period(defs) : std::nullopt;
-          period && (!last_sweeps_.contains(each.id) || now.steady >= last_sweeps_[each.id] + *period) &&
-          actors_.serves_any()) {
-        due_kinds_.push_back(each.id);
-        last_sweeps_[each.id] = now.steady;
-      }
-    if (due_kinds_.empty())
-      return false;
-    sweep_from_ = snapshot_prefix(snapshot_area::head, shard_at(actors_.shards().first));
-  }
+  if (!sweep_from_ && !begin_sweep(now))
+    return false;
   if (actors_.storing() >= heads_a_step || shelf_.is_full())
     return false;
 

@@ -14,9 +14,13 @@ public:
   void begin_checkpoint(const shard_stamps& trimmed, task then);
   /// Returns whether it could do more at once.
   bool step(const clocks& now);
+  /// When a checkpoint that rests goes on.
+  instant next_step() const { return on_saved_ ? rested_at_ : never; }
 
 private:
-  bool save_some();
+  bool save_some(instant now);
+  /// Returns whether any kind is due for one.
+  bool begin_sweep(const clocks& now);
   bool sweep_some(const clocks& now);
 
   const surroundings& node_;
@@ -24,6 +28,7 @@ private:
   shelf& shelf_;
 
   task on_saved_;
+  instant rested_at_;
   std::size_t next_shard_ = 0;
   std::vector<slot*> saving_;
   std::vector<stamp> trimmed_;

@@ -85,6 +85,8 @@ public:
   void wind_down();
   /// Starts a checkpoint now. The tail is empty once it has ended, unless more has been written.
   void hurry_checkpoint() { next_checkpoint_ = instant::min(); }
+  /// Whether anything may soon wait for a checkpoint to end.
+  bool needs_room() const { return next_checkpoint_ == instant::min() || tail_bytes_ >= settings_.tail_bytes / 2; }
   /// Answers every write that waits, and refuses all that follow.
   void stop();
   /// While the disk is in trouble, writes that would have to wait for it are refused with this.

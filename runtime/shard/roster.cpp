@@ -91,6 +91,8 @@ void roster::note_use(slot& target) {
 void roster::chain(slot& target, journal_item& item) {
   item.previous = std::exchange(target.tail, &item);
   ++target.unsaved;
+  if (const auto may_set_alarm = node_.kind_of(target.name.kind).may_set_alarm; may_set_alarm != nullptr)
+    target.may_need_alarm = target.may_need_alarm || may_set_alarm(item.content());
   if (!std::exchange(target.in_dirty_list, true))
     dirty_[index_of(item.shard()) - range_.first].push_back(&target);
 }
@@ -154,7 +156,7 @@ void roster::set_timer(slot& target, instant time) {
 }
 
 void roster::fire_timers() {
-  for (std::size_t left = timers_.size(); left > 0 && next_timer() <= now_; --left) {
+  for (std::size_t left = std::min<std::size_t>(timers_.size(), 512); left > 0 && next_timer() <= now_; --left) {
     slot& due = *timers_.begin()->second;
     set_timer(due, never);
     if (is_active(due.shard()) && !wake(due))

@@ -85,6 +85,8 @@ private:
   std::vector<slot*> slots_in(shard_id shard) const;
   void end_actor(slot& target);
   void start_residents();
+  /// Sets the timers that its entities had on another node, or before a restart.
+  void set_alarms(shard_id shard);
   void follow_move(shard_id shard);
   void set_engaged(slot& target, bool engaged);
   void set_holds_up(slot& target, bool holds_up);
@@ -116,6 +118,7 @@ private:
   bool leased_ = false;
   std::deque<queued> awake_queue_;
   std::set<std::pair<instant, slot*>> timers_;
+  instant last_alarm_;
   std::size_t awake_ = 0;
   std::size_t memory_ = 0;
   std::size_t storing_ = 0;

@@ -30,6 +30,7 @@ void roster::recover(slot& target, entity& logic, context& host) {
     const snapshot_head head = snapshot_head::read(*stored);
     target.place = head.place;
     target.saved_at = head.saved_at;
+    target.has_alarm = !node_.alarm_of(target.name.kind, head.state).empty();
     if (!head.state.empty())
       logic.restore(head.state);
   }
@@ -80,9 +81,31 @@ void roster::discard(shard_id shard) {
     each->unsaved = 0;
     end_actor(*each);
   }
-  for (const snapshot_area area : {snapshot_area::head, snapshot_area::part, snapshot_area::parked})
+  for (const snapshot_area area :
+       {snapshot_area::head, snapshot_area::part, snapshot_area::alarm, snapshot_area::parked})
     shelf_.erase_all(snapshot_prefix(area, shard));
   shelf_.when_written([] {});
+}
+
+void roster::set_alarms(shard_id shard) {
+  const clocks now = read_clocks();
+  // Those that are due go off a little apart, so that other timers need not wait behind them all.
+  const auto set = [&](slot& target, instant time) {
+    if (time <= now.steady)
+      time = last_alarm_ = std::max(last_alarm_, now.steady) + 20us;
+    set_timer(target, std::min(target.timer, time));
+  };
+  for (slot* each : slots_in(shard))
+    if (each->may_need_alarm || each->actor) // One that woke without the lease has not attended yet.
+      set(*each, now.steady);
+  for (const std::string& key : shelf_.keys_with(snapshot_prefix(snapshot_area::alarm, shard))) {
+    try {
+      if (const auto due = shelf_.get(key))
+        set(slot_for(address_in(key)), now.on_steady(std::max(moment_of(value{*due}), now.wall)));
+    } catch (const damage&) {
+      set(slot_for(address_in(key)), now.steady);
+    }
+  }
 }
 
 void roster::save(slot& dirty) {
@@ -102,6 +125,10 @@ void roster::write_snapshot(slot& target) {
   shelf_.put(key_of(snapshot_area::head, target), snapshot_head{target.place, now, taken.state.bytes()}.packed());
   for (auto& [part, content] : taken.parts)
     shelf_.put(key_of(snapshot_area::part, target, part), std::move(content));
+  if (std::string alarm = node_.alarm_of(target.name.kind, taken.state.bytes());
+      std::exchange(target.has_alarm, !alarm.empty()) || target.has_alarm)
+    shelf_.put(key_of(snapshot_area::alarm, target), std::move(alarm));
+  target.may_need_alarm = false;
   if (has_parked_)
     shelf_.put(key_of(snapshot_area::parked, target), {});
   target.saved_at = now;

@@ -85,8 +85,9 @@ void roster::start_residents() {
       if (const std::size_t index = index_of(shard_of(key)) - range_.first;
           index < range_.size() && tenancies_[index].needs_residents)
         run(address{each.id, key}, [](entity& logic, context& host) { logic.attend(host); });
-  for (tenancy& each : tenancies_)
-    each.needs_residents = false;
+  for (std::size_t index = 0; index < tenancies_.size(); ++index)
+    if (std::exchange(tenancies_[index].needs_residents, false))
+      set_alarms(shard_at(range_.first + index));
 }
 
 void roster::follow_tenure() {

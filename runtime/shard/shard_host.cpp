@@ -67,6 +67,8 @@ void shard_host::with_replicator(absl::FunctionRef<void(replicator&)> work) {
   const batch_scope scope;
   const std::lock_guard lock{mutex_};
   work(replicator_);
+  if (const bool needs_room = replicator_.needs_room(); around_.needs_room != needs_room)
+    around_.needs_room = needs_room;
 }
 
 void shard_host::stop() {
@@ -202,7 +204,7 @@ void shard_host::install(shard_id shard, std::uint64_t transfer, std::string ent
       [this, shard, transfer, entities = std::move(entities)](roster& actors, shelf& saved) {
         // No checkpoint may save an entity over parts that are being replaced.
         actors.save_shard(shard);
-        if (shelve_entities(saved, shard, entities))
+        if (shelve_entities(around_, saved, shard, entities))
           actors.expect_parked();
         saved.when_written([this, shard, transfer] {
           with_replicator([&](replicator& logs) { logs.on_installed(shard, transfer); });

@@ -52,9 +52,9 @@ void shelf::when_written(task then) {
   post_([this] { flush(); });
 }
 
-void shelf::erase_all(const std::string& prefix) {
+std::vector<std::string> shelf::keys_with(const std::string& prefix) const {
   std::vector<std::string> keys;
-  for (const snapshot_batch* batch : {&std::as_const(filling_), writing_.get()})
+  for (const snapshot_batch* batch : {&filling_, writing_.get()})
     if (batch != nullptr)
       for (auto at = batch->lower_bound(prefix); at != batch->end() && at->first.starts_with(prefix); ++at)
         keys.push_back(at->first);
@@ -62,7 +62,11 @@ void shelf::erase_all(const std::string& prefix) {
     keys.emplace_back(key);
     return true;
   });
-  for (std::string& key : keys)
+  return keys;
+}
+
+void shelf::erase_all(const std::string& prefix) {
+  for (std::string& key : keys_with(prefix))
     put(std::move(key), {});
 }
 

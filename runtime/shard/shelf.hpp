@@ -19,6 +19,8 @@ public:
   bool has_pending(const std::string& key) const { return pending(key) != nullptr; }
   /// All that is put between two calls of `flush` is written atomically. Empty content deletes.
   void put(std::string key, std::string content);
+  /// Some may have been deleted since, or be there twice. Throws `damage`.
+  std::vector<std::string> keys_with(const std::string& prefix) const;
   /// Deletes every key with the prefix. Throws `damage`.
   void erase_all(const std::string& prefix);
   /// Runs `then` once all that has been put so far is synced.
@@ -27,6 +29,7 @@ public:
   void flush();
 
   bool is_full() const;
+  std::size_t unwritten_bytes() const { return filling_bytes_; }
 
 private:
   const std::string* pending(const std::string& key) const;

@@ -79,7 +79,7 @@ void shipper::forget_stalled() {
   std::erase_if(views_, [](const auto& each) { return read_steady_clock() > each.second.used + 30s; });
 }
 
-bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities) {
+bool shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities) {
   bool is_unfinished = false;
   for (sequence in{entities}; !in.done();) {
     std::string key{in.take().text()};
@@ -104,6 +104,8 @@ bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities) {
       saved.put(std::string{part.text()}, std::string{content.text()});
     if (replaces || !is_last)
       saved.put(std::move(parked), is_last ? "" : std::string{torn_mark});
+    if (std::string alarm = node.alarm_of(kind_in(key), snapshot_head::read(head).state); replaces || !alarm.empty())
+      saved.put(snapshot_key(snapshot_area::alarm, shard, address_in(key)), std::move(alarm));
     saved.put(std::move(key), is_last ? std::string{head} : "");
     is_unfinished = !is_last;
   }

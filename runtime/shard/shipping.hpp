@@ -34,6 +34,6 @@ private:
 
 /// Puts a step on the shelf, but for entities of which it has a state that is as late. An entity
 /// cannot be used from its first step until its last. Returns whether one is in that state.
-bool shelve_entities(shelf& saved, shard_id shard, std::string_view entities);
+bool shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities);
 
 } // namespace troupe

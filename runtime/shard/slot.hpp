@@ -57,6 +57,8 @@ struct slot {
   bool resident = false;
   bool holds_up_move = false;
   bool engaged = false;
+  bool has_alarm = false;      ///< In its snapshot.
+  bool may_need_alarm = false; ///< For its unsaved items.
   bool in_awake_queue = false;
   bool in_dirty_list = false;
 };

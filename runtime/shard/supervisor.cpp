@@ -108,12 +108,13 @@ void supervisor::step() {
   // However slow the disk or the machine makes a step of the rest, messages keep most of the time.
   letters_time_ = std::clamp<instant::duration>(3 * (read_steady_clock() - background_began), 1ms, 100ms);
   // CAF cannot cancel a timer, so a new one is set only if it is sooner.
-  if (const instant next = std::min(actors_.next_timer(), now.steady + 250ms); alarm_ <= now.steady || next < alarm_)
+  if (const instant next = std::min({actors_.next_timer(), housekeeper_.next_step(), now.steady + 250ms});
+      alarm_ <= now.steady || next < alarm_)
     seat_.poke_at(alarm_ = next);
 
   std::unique_lock lock{mutex_};
-  poked_ = has_more || !letters_.empty() || !slices_.empty() || !chores_.empty() || !new_letters_.empty() ||
-           !new_slices_.empty();
+  poked_ = has_more || actors_.next_timer() <= now.steady || !letters_.empty() || !slices_.empty() ||
+           !chores_.empty() || !new_letters_.empty() || !new_slices_.empty();
   if (!poked_ || stopped_)
     return;
   lock.unlock();

@@ -11,6 +11,8 @@ namespace troupe {
 /// What a supervisor needs of the rest of its node.
 struct surroundings {
   const kind& kind_of(kind_id id) const;
+  /// What a snapshot of that state says of its next alarm, packed. Empty if it has none.
+  std::string alarm_of(kind_id id, std::string_view state) const;
   bool has_lease() const { return read_boot_clock() < lease_end.load(); }
   /// As in `profile "u1"`.
   std::string describe(const address& name) const;
@@ -23,7 +25,8 @@ struct surroundings {
   duration sleep_after;
 
   std::function<void(address, std::string)> send;
-  std::function<void(address, std::string_view)> emit;
+  /// With a receipt, which is for the last address, it goes at once.
+  std::function<void(address, std::string_view piece, std::string_view receipt, const address&)> emit;
   std::function<void(write_batch, epoch, front::written)> store;
   std::function<void(std::shared_ptr<const snapshot_batch>, std::function<void()>)> save;
   std::function<void()> on_answered;
@@ -32,6 +35,8 @@ struct surroundings {
   mutable pacer turns = {};
   /// Set once a snapshot has failed its checksum, or is missing a part.
   mutable std::atomic<bool> is_damaged = false;
+  /// Unless this is set, a checkpoint takes its time.
+  std::atomic<bool> needs_room = false;
   /// Both are set from other threads, and take effect at once.
   std::atomic<instant> lease_end = instant::min();
   std::array<std::atomic<epoch>, shard_count> open_in = {}; ///< 0 for a shard that is closed.

@@ -10,6 +10,7 @@ namespace troupe {
 enum class snapshot_area : char {
   head = 'h',   ///< An entity's place and state.
   part = 'p',   ///< A bulky piece of that state.
+  alarm = 't',  ///< When an entity must next attend.
   parked = 'q', ///< Journal items that a damaged entity could not take.
 };
 

@@ -51,6 +51,7 @@ public:
   }
 
   void emit(address /*to*/, std::string_view /*piece*/) override {}
+  void deliver(address /*to*/, std::string_view /*piece*/, std::string_view /*receipt*/) override {}
   instant take_turn(std::string_view /*what*/, instant::duration /*gap*/) override { return now().steady; }
 
   void connect(const link_target& /*to*/) override {

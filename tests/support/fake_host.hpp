@@ -40,6 +40,10 @@ public:
   void wake_at(instant when) override { timer_ = when; }
   std::string load(std::string_view part) override;
   void emit(address to, std::string_view piece) override { emitted.emplace_back(std::move(to), piece); }
+  void deliver(address to, std::string_view piece, std::string_view receipt) override {
+    emit(std::move(to), piece);
+    receipts.emplace_back(receipt);
+  }
   void connect(const link_target& /*to*/) override { link = link_state::dialing; }
   instant take_turn(std::string_view /*what*/, instant::duration /*gap*/) override { return time.steady; }
   void transmit(std::string_view bytes) override {
@@ -56,6 +60,7 @@ public:
   std::deque<std::string> storing;
   std::vector<std::pair<address, std::string>> sent;
   std::vector<std::pair<address, std::string>> emitted;
+  std::vector<std::string> receipts;
   std::string logged;
   std::map<std::string, std::string, std::less<>> parts;
   std::size_t bytes_loaded = 0;

@@ -1,4 +1,4 @@
-#include "actors/profile/row_page.hpp"
+#include "actors/rows/row_page.hpp"
 
 #include "schemas/hash.hpp"
 #include "schemas/packer.hpp"

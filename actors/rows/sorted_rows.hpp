@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/entity.hpp"
-#include "actors/profile/row_page.hpp"
+#include "actors/rows/row_page.hpp"
 
 #include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
@@ -34,6 +34,8 @@ public:
   /// Replaces any row with the same key.
   void put(context& host, row added);
   void erase(context& host, row_key first, row_key end);
+  /// Erases every row, and loads none.
+  void clear();
 
 private:
   struct page {

@@ -1,4 +1,4 @@
-#include "actors/profile/sorted_rows.hpp"
+#include "actors/rows/sorted_rows.hpp"
 
 #include "schemas/limits.hpp"
 
@@ -138,6 +138,14 @@ void sorted_rows::split(context& host, std::size_t index, std::size_t at) {
   });
   page& added = *pages_.insert(pages_.begin() + index + 1, {upper[0].key.rank, std::string{upper[0].key.name}});
   change(host, added, [&](row_page& rows) { rows = std::move(upper); });
+}
+
+void sorted_rows::clear() {
+  for (const page& held : pages_)
+    if (held.part != 0)
+      dropped_parts_.push_back(held.part);
+  pages_.clear();
+  size_ = memory_ = 0;
 }
 
 void sorted_rows::erase(context& host, row_key first, row_key end) {

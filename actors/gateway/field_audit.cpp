@@ -1,4 +1,4 @@
-#include "actors/profile/field_audit.hpp"
+#include "actors/gateway/field_audit.hpp"
 
 namespace troupe {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/gateway/transformer.hpp"
+#include "schemas/definitions.hpp"
 
 namespace troupe {
 

@@ -1,0 +1,181 @@
+#include "actors/gateway/commands.hpp"
+
+#include "actors/gateway/attr_uses.hpp"
+#include "actors/gateway/letter_intake.hpp"
+#include "actors/gateway/replay.hpp"
+#include "actors/stream/messages.hpp"
+#include "schemas/limits.hpp"
+
+namespace troupe {
+namespace {
+
+intake_options options_in(const field& request) {
+  return {request["pipeline"] ? request["pipeline"].id() : "", request["history"].is_set()};
+}
+
+/// Throws `not_found` if it names a pipeline that does not exist.
+void check_pipeline(front& node, const std::string& name) {
+  if (const auto defs = node.defs(); !name.empty())
+    named_in(defs->pipelines, "pipeline", name);
+}
+
+auto answering(reply& done) {
+  done.mark_doubtful();
+  return [done = std::move(done)](const result<intake_report>& outcome) mutable {
+    done(outcome ? answer{outcome->packed()} : answer{outcome.error()});
+  };
+}
+
+/// Nobody hears the answer to a notification, so what fails goes to the dead letters.
+void put_unanswered(front& node, gateway_state& shared, intake_options options, value events, reply& done) {
+  options.id_stem = make_id(node.now().wall);
+  const auto defs = node.defs();
+  const bool is_known = options.pipeline.empty() || defs->pipelines.contains(options.pipeline);
+  const auto keep_failures = [&node, options, stream = dead_letters_of(is_known ? options.pipeline : ""),
+                              sent = std::string{events.packed()},
+                              arrived = node.now().wall](const result<intake_report>& outcome) {
+    std::size_t index = 0;
+    std::size_t next = 0;
+    for (const value each : value{sent}.items()) {
+      const bool is_rejected = outcome && next < outcome->rejected.size() && outcome->rejected[next].first == index;
+      ++index;
+      if (outcome && !is_rejected)
+        continue;
+      const letter failed{with_default(each, "id", pack(options.id_at(index - 1))),
+                          !each.is_nil(),
+                          true,
+                          "a notification",
+                          std::nullopt,
+                          fmt::format("{:x}", node.random()),
+                          options.is_history,
+                          arrived};
+      node.emit({stream_kind_id, stream},
+                failed.piece(options.pipeline, outcome ? outcome->rejected[next++].second : outcome.error().message));
+    }
+    if (!outcome || next > 0)
+      node.warn(fmt::format("records failed, and are in the stream {}", in_quotes(stream)), outcome ? next : index);
+  };
+  if (!is_known)
+    return keep_failures(error{error_code::not_found, unknown_in(defs->pipelines, "pipeline", options.pipeline)});
+  take_events(
+      node, shared, options, events,
+      [keep_failures, done = std::move(done)](const result<intake_report>& outcome) { keep_failures(outcome); });
+}
+
+void put_events(front& node, gateway_state& shared, const field& request, reply& done) {
+  const intake_options options = options_in(request);
+  const value events = request["events"].list(limits::events_per_put);
+  if (!done.caller())
+    return put_unanswered(node, shared, options, events, done);
+  check_pipeline(node, options.pipeline);
+  take_events(node, shared, options, events, answering(done));
+}
+
+std::string read_data(const field& given) {
+  if (!given.content().is_string())
+    given.fail("expected text or binary");
+  return std::string{given.content().text()};
+}
+
+void put_records(front& node, gateway_state& shared, const field& request, reply& done) {
+  const intake_options options = options_in(request);
+  check_pipeline(node, options.pipeline);
+  const std::string fresh_key = fmt::format("{:x}{:x}", node.random(), node.random());
+  const moment now = node.now().wall;
+  std::vector<letter> letters;
+  for (const field& each : request["records"].items()) {
+    each.allow({"data", "key", "source"});
+    letters.push_back({read_data(each["data"]), false, false, each["source"] ? each["source"].text() : "", std::nullopt,
+                       each["key"] ? each["key"].text() : fmt::format("{}.{}", fresh_key, letters.size()),
+                       options.is_history, now});
+  }
+  absl::AnyInvocable<void(result<intake_report>)> then = answering(done);
+  try {
+    take_letters(node, shared, options, letters, std::move(then));
+  } catch (const refusal& problem) {
+    then(problem.reason()); // NOLINT(bugprone-use-after-move): it is thrown first.
+  }
+}
+
+void reject_records(front& node, gateway_state& /*shared*/, const field& request, reply& done) {
+  const intake_options options = options_in(request);
+  const auto defs = node.defs();
+  const bool has_encoding = !named_in(defs->pipelines, "pipeline", options.pipeline)->parse.dialect.encoding.empty();
+  std::vector<std::string> pieces;
+  for (const field& each : request["letters"].items()) {
+    each.allow({"data", "reason", "source", "occurrence", "key"});
+    const auto occurrence =
+        static_cast<std::uint64_t>(each["occurrence"] ? each["occurrence"].whole(0, std::int64_t{1} << 60) : 0);
+    letter failed{.data = read_data(each["data"]),
+                  .is_decoded = has_encoding && !each["key"],
+                  .source = each["source"] ? each["source"].text() : "",
+                  .is_history = options.is_history,
+                  .arrived = node.now().wall};
+    if (each["key"])
+      failed.key = each["key"].text();
+    else
+      failed.occurrence = occurrence;
+    pieces.push_back(failed.piece(options.pipeline, each["reason"].text()));
+  }
+  done.mark_doubtful();
+  store_dead_letters(node, options.pipeline, pieces,
+                     [done = std::move(done)](const std::optional<error>& failure) mutable {
+                       failure ? done(*failure) : done.acknowledge();
+                     });
+}
+
+std::string pack_trial(const intake_report& report) {
+  collector events;
+  auto rejected = report.rejected.begin();
+  for (std::size_t index = 0; index < report.stages.size(); ++index) {
+    collector stages;
+    for (sequence in{report.stages[index]}; !in.done();)
+      stages.add().put(in.take());
+    const bool is_rejected = rejected != report.rejected.end() && rejected->first == index;
+    const std::string outcome = is_rejected                          ? "rejected: " + (rejected++)->second
+                                : report.destinations[index].empty() ? "filtered out"
+                                                                     : "accepted";
+    events.add().put_map("stages", raw{stages.as_list()}, "to", report.destinations[index], "outcome", outcome);
+  }
+  return pack_map("events", raw{events.as_list()}, "warnings", value{report.packed().c_str()}["warnings"]);
+}
+
+void test_pipeline(front& node, gateway_state& shared, const command_request& request, reply& done) {
+  if (!request.from.mask.empty())
+    refuse(error_code::denied, "a trial cannot be masked, and service {} has a mask", in_quotes(request.from.name));
+  const intake_options options{request["pipeline"].id(), true, true};
+  const value events = request["events"].list(1000);
+  check_pipeline(node, options.pipeline);
+  take_events(node, shared, options, events, [done = std::move(done)](const result<intake_report>& outcome) mutable {
+    done(outcome ? answer{pack_trial(*outcome)} : answer{outcome.error()});
+  });
+}
+
+void describe_pipeline(front& node, const field& request, reply& done) {
+  const auto defs = node.defs();
+  const pipeline_definition& pipeline = *named_in(defs->pipelines, "pipeline", request["name"].id());
+  packer out;
+  put_plain(out.map(3).put("parse"), value{pipeline.written_parse});
+  done(out.put_all("timezone", defs->zone.name(), "attrs", raw{attr_uses_of(*defs, pipeline)}).take());
+}
+
+void replay_letters(front& node, gateway_state& shared, const field& request, reply& done) {
+  const std::string pipeline = options_in(request).pipeline;
+  check_pipeline(node, pipeline);
+  replay(node, shared, pipeline, std::move(done));
+}
+
+} // namespace
+
+command_handlers gateway_commands() {
+  const auto with_state = [shared = std::make_shared<gateway_state>()](auto work) -> command_handler {
+    return [shared, work](front& node, const command_request& request, reply& done) {
+      work(node, *shared, request, done);
+    };
+  };
+  return {{"event.put", with_state(put_events)},           {"pipeline.put", with_state(put_records)},
+          {"pipeline.reject", with_state(reject_records)}, {"pipeline.test", with_state(test_pipeline)},
+          {"pipeline.replay", with_state(replay_letters)}, {"pipeline.get", describe_pipeline}};
+}
+
+} // namespace troupe

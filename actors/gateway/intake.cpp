@@ -1,0 +1,365 @@
+#include "actors/gateway/intake.hpp"
+
+#include "actors/gateway/field_audit.hpp"
+#include "actors/profile/items.hpp"
+#include "actors/stream/messages.hpp"
+#include "actors/table/table.hpp"
+#include "schemas/limits.hpp"
+#include <random>
+
+namespace troupe {
+namespace {
+
+/// A function that is too slow for these is too slow for the rest of the batch.
+constexpr int most_slow_events = 3;
+constexpr std::uint32_t no_item = ~std::uint32_t{0};
+
+void check_time(moment time, const definitions& defs, moment now) {
+  constexpr moment year_1900{std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}};
+  if (time > now + 24h)
+    refuse("time {} is more than a day ahead", defs.zone.format(time));
+  if (time < year_1900)
+    refuse("time {} is before 1900", defs.zone.format(time));
+  if (defs.keep && time <= now - *defs.keep)
+    refuse("time {} is older than events.keep ({})", defs.zone.format(time), format_duration(*defs.keep));
+}
+
+const pipeline_definition& no_pipeline() {
+  static const pipeline_definition plain = pipeline_definition::read({}, field{value{}}, {});
+  return plain;
+}
+
+/// One batch. Each event goes through the steps until one needs rows, and waits there for the rest.
+class intake : public std::enable_shared_from_this<intake> {
+public:
+  using completion = absl::AnyInvocable<void(result<intake_report>)>;
+
+  intake(front& node, gateway_state& shared, const intake_options& options)
+      : node_{node}, shared_{shared}, defs_{node.defs()}, now_{node.now().wall},
+        pipeline_{options.pipeline.empty() ? no_pipeline() : *named_in(defs_->pipelines, "pipeline", options.pipeline)},
+        options_{options}, has_rules_{!options.is_history && pipeline_.has_rules && !defs_->rules.empty()},
+        audit_{*defs_} {
+    const auto& senders = pipeline_.senders;
+    if (!options_.is_trial &&
+        std::any_of(senders.begin(), senders.end(), [](const auto& each) { return !each.stream.empty(); }))
+      ticket_.emplace(shared.feed, node, options.pipeline);
+  }
+
+  void start(value events, completion then) {
+    then_ = std::move(then);
+    const auto& steps = pipeline_.transform;
+    if (options_.is_trial) {
+      report_.stages.resize(events.size());
+      report_.destinations.resize(events.size());
+    }
+    const bool has_lua = std::any_of(steps.begin(), steps.end(),
+                                     [](const auto& each) { return std::holds_alternative<lua_step>(each); });
+    if (!has_lua && std::none_of(steps.begin(), steps.end(), needs_rows))
+      return guarded([&] { read_all(events); });
+    kept_.emplace_front(events.packed());
+    const auto read = [self = shared_from_this()] {
+      self->guarded([&] { self->read_all(value{self->kept_.front()}); });
+    };
+    has_lua ? node_.run_aside(read) : read();
+  }
+
+private:
+  struct waiting_event {
+    std::size_t index;
+    event content;
+  };
+  /// An event for a stream. It goes only if its profile, where it has one, takes it.
+  struct outgoing {
+    std::uint32_t item;
+    std::string stream;
+    std::string piece;
+  };
+
+  void guarded(absl::FunctionRef<void()> work) {
+    try {
+      work();
+    } catch (const refusal& problem) {
+      finish(problem.reason());
+    }
+  }
+
+  void finish(result<intake_report> outcome) {
+    ticket_.reset();
+    std::exchange(then_, nullptr)(std::move(outcome));
+  }
+
+  /// A refusal rejects the event.
+  template <class Work>
+  void attempt(std::size_t index, Work work) {
+    try {
+      work();
+    } catch (const refusal& problem) {
+      slow_events_ += problem.reason().code == error_code::busy ? 1 : 0;
+      bytes_ += report_.rejected.emplace_back(index, problem.what()).second.size();
+    }
+    if (batch_.size() + bytes_ > limits::expanded_bytes)
+      refuse("the batch grows past {}; send fewer events at once", format_bytes(limits::expanded_bytes));
+  }
+
+  void read_all(value events) {
+    event current;
+    std::size_t index = 0;
+    for (const value sent : events.items()) {
+      attempt(index, [&] {
+        current.read(sent, defs_->zone);
+        if (current.id.empty())
+          current.id = current.keep(options_.id_stem.empty() ? make_id(now_) : options_.id_at(index));
+        note_stage(index, "parse", current);
+        go_on(index, current, 0);
+      });
+      ++index;
+    }
+    fetch_or_store();
+  }
+
+  void note_stage(std::size_t index, std::string_view step, const event& current) {
+    if (!options_.is_trial)
+      return;
+    packer out;
+    current.put(out.map(2).put_all("step", step, "event"));
+    report_.stages[index] += out.bytes();
+  }
+
+  /// May take the event away.
+  void go_on(std::size_t index, event& current, std::size_t first_step) {
+    for (std::size_t at = first_step; at < pipeline_.transform.size(); ++at) {
+      const transform_step& step = pipeline_.transform[at];
+      if (needs_rows(step)) {
+        awaited_step_ = at;
+        waiting_.push_back({index, std::exchange(current, {})});
+        return;
+      }
+      if (slow_events_ >= most_slow_events && std::holds_alternative<lua_step>(step))
+        refuse("lua: not run, since it ran out of time on {} events of this batch", most_slow_events);
+      if (!apply_step(step, current, defs_->zone)) {
+        ++report_.filtered;
+        return;
+      }
+      note_stage(index, name_of(step), current);
+    }
+    admit(index, current);
+  }
+
+  void fetch_or_store() {
+    if (waiting_.empty())
+      return store();
+    const transform_step& step = pipeline_.transform[awaited_step_];
+    const auto* lookup = std::get_if<lookup_step>(&step);
+    const event_field& by = lookup != nullptr ? lookup->by : std::get<call_step>(step).by;
+    std::vector<std::string> keys;
+    absl::flat_hash_map<std::string, std::uint32_t> places;
+    key_places_.clear();
+    for (const waiting_event& each : waiting_) {
+      std::string key = text_of(each.content.get(by));
+      const auto [place, is_new] =
+          places.try_emplace(key, key.empty() ? no_item : static_cast<std::uint32_t>(keys.size()));
+      if (is_new && !key.empty())
+        keys.push_back(std::move(key));
+      key_places_.push_back(place->second);
+    }
+    shared_.rows.fetch(node_, *defs_, step, std::move(keys), reply{[self = shared_from_this()](answer rows) {
+                         self->node_.run_aside([self, rows = std::move(rows)]() mutable {
+                           self->guarded([&] { self->take_rows(std::move(rows)); });
+                         });
+                       }});
+  }
+
+  void take_rows(answer fetched) {
+    using policy = call_step::policy;
+    const std::size_t at = awaited_step_;
+    const transform_step& step = pipeline_.transform[at];
+    const auto* lookup = std::get_if<lookup_step>(&step);
+    const policy on_failure = lookup != nullptr ? policy::fail : std::get<call_step>(step).on_failure;
+    if (!fetched && on_failure == policy::fail)
+      throw refusal{fetched.error()};
+    const value table = fetched ? value{kept_.emplace_front(std::move(*fetched))} : value{};
+    std::vector<value> rows;
+    for (const value row : table.item(1).items())
+      rows.push_back(row);
+    std::uint64_t misses = 0;
+    auto place = key_places_.begin();
+    for (waiting_event& each : std::exchange(waiting_, {})) {
+      const std::uint32_t key = *place++;
+      attempt(each.index, [&] {
+        if (!fetched && on_failure == policy::reject && key != no_item)
+          refuse("{}", fetched.error().message);
+        const value row = key < rows.size() ? rows[key] : value{};
+        misses += row.is_nil() ? 1U : 0U;
+        for_each_cell(table.item(0), row,
+                      [&](std::string_view column, value cell) { each.content.add_looked_up(column, cell); });
+        note_stage(each.index, name_of(step), each.content);
+        go_on(each.index, each.content, at + 1);
+      });
+    }
+    if (misses > 0)
+      report_.warnings[!fetched            ? "a step was skipped: " + fetched.error().message
+                       : lookup != nullptr ? fmt::format("table {} has no row for the event's {}",
+                                                         in_quotes(lookup->table), printable(lookup->by.name()))
+                                           : fmt::format("the call had nothing for the event's {}",
+                                                         printable(std::get<call_step>(step).by.name()))] += misses;
+    fetch_or_store();
+  }
+
+  void admit(std::size_t index, event& current) {
+    if (current.user.starts_with(reserved_prefix))
+      refuse("users that start with {} are troupe's own", in_quotes(reserved_prefix));
+    const moment time = current.time.value_or(now_);
+    check_time(time, *defs_, now_);
+    item_.clear();
+    const std::size_t body_start = item_.put_all(profile_item::event, time, current.id).size();
+    current.pack_body(item_);
+    if (item_.size() + current.user.size() > limits::event_bytes)
+      refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+    const stored_event made{time, current.id, item_.bytes().substr(body_start)};
+    const auto& senders = pipeline_.senders;
+    const bool is_for_profile = std::any_of(senders.begin(), senders.end(), [&](const auto& each) {
+      return each.stream.empty() && each.takes.matches(made);
+    });
+    const std::size_t earlier = outgoing_.size();
+    if (ticket_ || options_.is_trial)
+      send_to_streams(made, current.user, is_for_profile ? static_cast<std::uint32_t>(batch_.count()) : no_item);
+    if (is_for_profile)
+      send_to_profile(index, made, current.user);
+    else
+      ++(outgoing_.size() > earlier ? report_.accepted : report_.filtered);
+    if (!options_.is_trial)
+      return;
+    report_.destinations[index].assign(is_for_profile ? 1 : 0, "profiles");
+    for (const outgoing& each : std::span{outgoing_}.subspan(earlier))
+      report_.destinations[index].push_back("stream " + each.stream);
+  }
+
+  void send_to_streams(const stored_event& made, std::string_view user, std::uint32_t item) {
+    const std::size_t earlier = outgoing_.size();
+    std::string piece;
+    for (const sender_definition& sender : pipeline_.senders) {
+      if (sender.stream.empty() || !sender.takes.matches(made))
+        continue;
+      std::string stream = sender.stream_for(made.action());
+      if (std::ranges::any_of(std::span{outgoing_}.subspan(earlier),
+                              [&](const outgoing& each) { return each.stream == stream; }))
+        continue;
+      if (piece.empty()) {
+        packer shown;
+        made.put(shown, user);
+        piece = pack_append(now_, user, false, shown.bytes());
+      }
+      bytes_ += piece.size();
+      outgoing_.push_back({item, std::move(stream), piece});
+    }
+  }
+
+  void send_to_profile(std::size_t index, const stored_event& made, std::string_view user) {
+    audit_.check(made);
+    indexes_.push_back(static_cast<std::uint32_t>(index));
+    const std::string rules = has_rules_ ? rules_for(*defs_, made, now_) : std::string{};
+    if (rules.empty())
+      batch_.add(profile_kind_id, user, item_.bytes());
+    else
+      batch_.add(profile_kind_id, user, pack(profile_item::live_event, now_, raw{rules}, raw{item_.bytes().substr(1)}));
+  }
+
+  void store() {
+    audit_.report(report_.warnings);
+    if (options_.is_trial)
+      return conclude();
+    for (const auto& [message, count] : report_.warnings)
+      node_.warn(message, count);
+    kept_.clear();
+    if (batch_.count() == 0)
+      return take_verdicts({});
+    node_.write(std::move(batch_), [self = shared_from_this()](const result<std::vector<verdict>>& verdicts) {
+      verdicts ? self->take_verdicts(*verdicts) : self->finish(verdicts.error());
+    });
+  }
+
+  void take_verdicts(const std::vector<verdict>& verdicts) {
+    for (std::size_t item = 0; item < verdicts.size(); ++item)
+      if (verdicts[item] == verdict::conflict)
+        report_.rejected.emplace_back(indexes_[item],
+                                      "conflict: this user has an event with the same id and other content");
+      else if (verdicts[item] == verdict::expired)
+        report_.rejected.emplace_back(indexes_[item], "this user's events of that time have passed events.keep");
+      else
+        ++(verdicts[item] == verdict::applied ? report_.accepted : report_.duplicates);
+    // A duplicate is sent again, since the request that stored it may have failed just here.
+    stream_feed::pieces sent;
+    for (const outgoing& each : outgoing_)
+      if (each.item == no_item || verdicts[each.item] <= verdict::repeated)
+        stream_feed::add(sent, each.stream, each.piece);
+    if (sent.empty())
+      return conclude();
+    ticket_->submit(std::move(sent), [self = shared_from_this()](const std::optional<error>& failure) {
+      failure ? self->finish(error{error_code::outcome_unknown, failure->message}) : self->conclude();
+    });
+  }
+
+  void conclude() {
+    std::sort(report_.rejected.begin(), report_.rejected.end());
+    finish(std::move(report_));
+  }
+
+  front& node_;
+  gateway_state& shared_;
+  std::shared_ptr<const definitions> defs_;
+  moment now_;
+  const pipeline_definition& pipeline_;
+  intake_options options_;
+  bool has_rules_;
+  field_audit audit_;
+  std::optional<stream_feed::ticket> ticket_;
+  completion then_;
+
+  std::forward_list<std::string> kept_; ///< What waiting events point into.
+  std::vector<waiting_event> waiting_;
+  std::vector<std::uint32_t> key_places_; ///< For each of them, among the keys that are being fetched.
+  std::size_t awaited_step_ = 0;
+  int slow_events_ = 0;
+
+  packer item_;
+  write_batch batch_;
+  std::vector<std::uint32_t> indexes_; ///< Of the event of each of its items.
+  std::vector<outgoing> outgoing_;
+  std::size_t bytes_ = 0; ///< Held beside the batch.
+  intake_report report_;
+};
+
+} // namespace
+
+std::string make_id(moment now) {
+  static const auto process = std::random_device{}();
+  static std::atomic<std::uint64_t> last{0};
+  const auto least = static_cast<std::uint64_t>(now.time_since_epoch().count()) << 20U;
+  std::uint64_t seen = last.load();
+  while (!last.compare_exchange_weak(seen, std::max(seen + 1, least))) {
+  }
+  return fmt::format("{:016x}{:08x}", std::max(seen + 1, least), process);
+}
+
+std::string intake_report::packed() const {
+  packer out;
+  out.map(3 + (filtered > 0 ? 1U : 0U) + (warnings.empty() ? 0U : 1U));
+  out.put_all("accepted", accepted, "duplicates", duplicates, "rejected").list(rejected.size());
+  for (const auto& [index, message] : rejected)
+    out.put_map("index", index, "message", message);
+  if (filtered > 0)
+    out.put_all("filtered", filtered);
+  if (!warnings.empty())
+    out.put("warnings").list(warnings.size());
+  for (const auto& [message, count] : warnings)
+    out.put_map("message", message, "count", count);
+  return out.take();
+}
+
+void take_events(front& node, gateway_state& shared, const intake_options& options, value events,
+                 absl::AnyInvocable<void(result<intake_report>)>&& then) {
+  const auto job = std::make_shared<intake>(node, shared, options);
+  job->start(events, std::move(then));
+}
+
+} // namespace troupe

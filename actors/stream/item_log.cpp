@@ -1,0 +1,70 @@
+#include "actors/stream/item_log.hpp"
+
+namespace troupe {
+namespace {
+
+row_key key_of_id(std::string_view id) { return {static_cast<std::int64_t>(hash_of(id) >> 1U), id}; }
+
+} // namespace
+
+void item_log::restore(sequence& saved) {
+  end_ = saved.take().integer();
+  latest_ = moment_of(saved.take());
+  items_.restore(saved.take());
+  ids_.restore(saved.take());
+}
+
+void item_log::save(context& host, snapshot& out) {
+  out.state.put_all(end_, latest_);
+  items_.save(host, out);
+  ids_.save(host, out);
+}
+
+bool item_log::append(context& host, moment time, std::string_view user, bool is_unique, value item) {
+  if (is_unique) {
+    const row_key id = key_of_id(item["id"].text());
+    if (ids_.find(host, id))
+      return false;
+    ids_.put(host, {id, {}});
+  }
+  latest_ = std::max(latest_, time);
+  thread_local packer body;
+  body.clear();
+  items_.put(host, {{end_++}, body.put_all(latest_, user, is_unique, item).bytes()});
+  return true;
+}
+
+void item_log::trim(context& host, std::int64_t kept) {
+  scan(host, first(), kept, [&](const entry& leaving) {
+    if (const std::string_view id = leaving.is_unique ? leaving.item["id"].text() : ""; leaving.is_unique)
+      ids_.erase(host, key_of_id(id), {key_of_id(id).rank, std::string{id} + '\0'});
+    return true;
+  });
+  items_.erase(host, first_row, {kept});
+}
+
+void item_log::scan(context& host, std::int64_t from, std::int64_t to, absl::FunctionRef<bool(const entry&)> visit) {
+  items_.scan(host, {from}, {to}, sorted_rows::order::rising, [&](const row& held) {
+    sequence in{held.body};
+    return visit({held.key.rank, moment_of(in.take()), in.take().text(), in.take().boolean(), value{in.rest()}});
+  });
+}
+
+std::optional<moment> item_log::time_of(context& host, std::int64_t offset) {
+  const auto body = items_.find(host, {offset});
+  return body ? std::optional{moment_of(value{*body})} : std::nullopt;
+}
+
+std::int64_t item_log::offset_at(context& host, moment time) {
+  std::int64_t low = first();
+  for (std::int64_t high = end_; low < high;) {
+    const std::int64_t middle = low + (high - low) / 2;
+    if (time_of(host, middle) < time)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+} // namespace troupe
