@@ -46,7 +46,7 @@ TEST_CASE("Lua reaches nothing outside, and cannot run or grow for ever") {
   test_node node;
   for (const auto& [source, cause] :
        std::map<std::string, std::string>{{"while true do end", "50"},
-                                          {"local t = {} for i = 1, 99 do t[i] = (\"x\"):rep(1e6) end", "16.0 MiB"},
+                                          {"local text = event.user:rep(1e3):rep(1e5)", "16.0 MiB"},
                                           {"io.open(\"x\")", "io"},
                                           {"os.exit()", "os"},
                                           {"return {event, event}", "one event"},

@@ -196,8 +196,8 @@ command_handlers actor_commands(running_member& member) {
       if (!request.from.mask.empty())
         refuse(error_code::denied, "an actor's state cannot be masked, and service {} has a mask",
                in_quotes(request.from.name));
-      const node_id owner = (*member.view()->state)[shard_of(request["key"].id())].owner();
-      member.requests().call(owner, pack_list(method, request.content()), std::move(done));
+      std::string key = request["key"].id();
+      member.requests().call_owner(std::move(key), pack_list(method, request.content()), std::move(done));
     };
   };
   const auto list_all = [&member](front& node, const field& request, reply& done) {

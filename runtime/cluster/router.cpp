@@ -23,6 +23,7 @@ struct router::question {
   std::string message;
   bool is_repeatable;
   reply done;
+  bool is_for_node = false;
   instant deadline = never;
 };
 
@@ -175,6 +176,10 @@ void router::ask(address to, std::string message, bool is_repeatable, reply done
   attempt(std::make_shared<question>(std::move(to), std::move(message), is_repeatable, std::move(done)));
 }
 
+void router::call_owner(std::string key, std::string asked, reply done) {
+  attempt(std::make_shared<question>(address{{}, std::move(key)}, std::move(asked), true, std::move(done), true));
+}
+
 void router::attempt(const std::shared_ptr<question>& asked) {
   auto take_answer = [this, asked](answer outcome) {
     if (outcome)
@@ -189,10 +194,14 @@ void router::attempt(const std::shared_ptr<question>& asked) {
   const shard_id shard = shard_of(asked->to.key);
   const auto known = state();
   const node_id owner = known ? (*known)[shard].owner() : node_id{};
-  if (owner == self_)
+  if (owner == self_ && asked->is_for_node)
+    world_.call_here(asked->message, reply{std::move(take_answer)});
+  else if (owner == self_)
     world_.ask_here(asked->to, asked->message, reply{std::move(take_answer), asked->done.caller()});
   else if (owner == node_id{})
     take_answer(no_owner(shard));
+  else if (asked->is_for_node)
+    send_request(owner, verb::call, pack(blob{asked->message}), std::move(take_answer));
   else
     send_request(owner, verb::ask,
                  pack_list(asked->to.kind, asked->to.key, blob{asked->message}, asked->done.abandoned()),

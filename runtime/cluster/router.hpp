@@ -45,6 +45,8 @@ public:
   /// The items must be safe to apply twice.
   void write(write_batch batch, front::written then);
   void call(node_id peer, std::string_view asked, reply done);
+  /// As `call`, to the node that owns a key. It is held through a failover.
+  void call_owner(std::string key, std::string asked, reply done);
 
 private:
   enum class verb : std::uint8_t { ask, tell, write, call, answer };
