@@ -73,8 +73,8 @@ void connectors::keep_running(const std::string& name, const work& job, const st
       home_.warn(fmt::format("{}: {}", name, problem), 1);
   };
   for (duration rest = 50ms; !stop.stop_requested(); pause(rest, stop)) {
-    const instant steady_by =
-        read_steady_clock() + 30s; // NOLINT(clang-analyzer-deadcode.DeadStores): it misses the catch.
+    // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): it does not follow the catch.
+    const instant steady_by = read_steady_clock() + 30s;
     try {
       rpc_client client = home_.connect_locally(true);
       return job(client, complain, stop);
