@@ -44,6 +44,12 @@ std::string talk(blocking_socket& link, std::string_view request, std::ptrdiff_t
   return reply;
 }
 
+void converse_on(blocking_socket& link) {
+  for (const std::string_view command : conversation)
+    talk(link, fmt::format("{}\r\n", command));
+  talk(link, "IG\r\n");
+}
+
 void wait_for_logins(rpc_client client, int count) {
   wait_until("all terminals to log in", [&] {
     const answer pool = client.ask("actor.inspect", pack_map("kind", "pool", "key", "A"));
@@ -120,11 +126,19 @@ double rate_through_redis(int callers, int terminals) {
       const std::size_t number = std::stoul(popped.substr(popped.rfind('\n', popped.size() - 2) + 1));
       if (talk(*link, fmt::format("SET lock:{} {} NX PX 30000\r\n", number, caller)) != "+OK\r\n")
         throw std::runtime_error{"a free terminal was locked"};
-      for (const std::string_view command : conversation)
-        talk(links[number], fmt::format("{}\r\n", command));
-      talk(links[number], "IG\r\n");
+      converse_on(links[number]);
       talk(*link, fmt::format("EVALSHA {0} 1 lock:{1} {2} {1}\r\n", unlock, number, caller));
     };
+  });
+}
+
+/// Each caller has a terminal of its own, and nothing stands between it and the host.
+double rate_without_broker(int callers) {
+  const host_process host;
+  return rate_of(callers, [&](int caller) -> std::function<void()> {
+    const auto link = std::make_shared<blocking_socket>(host.address);
+    talk(*link, fmt::format("SI T{} sesame\r\n", caller));
+    return [link] { converse_on(*link); };
   });
 }
 
@@ -132,17 +146,19 @@ bool compare_conversations(int callers, int terminals) {
   std::vector<double> threaded;
   std::vector<double> pipelined;
   std::vector<double> usual;
+  std::vector<double> direct;
   for (int round = 0; round < 3; ++round) {
     usual.push_back(rate_through_redis(callers, terminals));
+    direct.push_back(rate_without_broker(terminals));
     const host_process host;
     const testing::test_node node{host.definitions(terminals)};
     wait_for_logins(node.connect(), terminals);
     threaded.push_back(rate_through_troupe(callers, [&](int) { return node.connect(); }));
     pipelined.push_back(pipelined_rate(callers, node.connect()));
   }
-  fmt::print("conversations a second, {} callers on {} terminals: {:.0f} with a connection each, {:.0f} on one, and "
-             "{:.0f} with Redis\n",
-             callers, terminals, median_of(threaded), median_of(pipelined), median_of(usual));
+  fmt::print("conversations a second, {} callers on {} terminals: {:.0f} with a connection each, {:.0f} on one, "
+             "{:.0f} with Redis, and {:.0f} straight to the host with no sharing\n",
+             callers, terminals, median_of(threaded), median_of(pipelined), median_of(usual), median_of(direct));
   return meets("  with a connection each, times Redis", median_of(threaded) / median_of(usual), 2);
 }
 

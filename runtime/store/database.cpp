@@ -6,6 +6,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <lmdb.h>
+#include <unistd.h>
 
 namespace troupe {
 namespace {
@@ -129,6 +130,21 @@ std::optional<error> database::write(absl::FunctionRef<void(changes&)> make) {
   if (const std::lock_guard lock{mutex_}; std::exchange(trouble_, std::nullopt))
     log_info(fmt::format("{} can be written again", file_.string()));
   return std::nullopt;
+}
+
+void database::make_room_ahead() {
+  static const std::string zeros(256 * kib, '\0');
+  MDB_envinfo used{};
+  MDB_stat pages{};
+  int file = -1;
+  if (mdb_env_info(environment_.get(), &used) != MDB_SUCCESS ||
+      mdb_env_stat(environment_.get(), &pages) != MDB_SUCCESS ||
+      mdb_env_get_fd(environment_.get(), &file) != MDB_SUCCESS)
+    return;
+  // If the disk is full, the next write says so.
+  if (const off_t end = lseek(file, 0, SEEK_END);
+      end > 0 && std::cmp_less(end, (used.me_last_pgno + 1) * pages.ms_psize + zeros.size() / 4))
+    std::ignore = pwrite(file, zeros.data(), zeros.size(), end);
 }
 
 std::optional<error> database::note_failure(int status, bool was_committing) {

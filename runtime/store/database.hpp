@@ -64,6 +64,9 @@ public:
   /// full. After any other failure the disk cannot be trusted, and no more is written.
   std::optional<error> write(absl::FunctionRef<void(changes&)> make);
 
+  /// Writes zeros past the end, if that is near. A sync is twice as quick when the file need not grow.
+  void make_room_ahead();
+
   /// Why the last write failed, if it did.
   std::optional<std::string> trouble() const;
   /// Whether a write has been under way for longer than that.

@@ -1,5 +1,6 @@
 #include "runtime/store/journal.hpp"
 
+#include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
 
 namespace troupe {
@@ -46,6 +47,9 @@ void journal::recover(absl::FunctionRef<void(std::string record)> visit) {
 }
 
 std::optional<error> journal::append(const std::vector<std::string_view>& records) {
+  // A large write would gain too little to pay for being written twice.
+  if (records.size() < 16 && records.back().size() < 16 * kib)
+    store_.make_room_ahead();
   auto failure = store_.write([&](database::changes& out) {
     for (std::size_t index = 0; index < records.size(); ++index)
       out.append(key_of(last_ + (index + 1)), records[index]);
