@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(troupe VERSION 0.3.0 LANGUAGES CXX)
+project(troupe VERSION 0.4.0 LANGUAGES CXX)
 
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
@@ -66,14 +66,14 @@ endfunction()
 add_library(schemas STATIC)
 troupe_sources(schemas schemas)
 target_link_libraries(schemas PUBLIC absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt
-                      simdjson::simdjson yaml-cpp ${LUA_LINK_LIBRARIES} ${csv_LIBRARY} ${rdkafka_LIBRARY} ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
+                      simdjson::simdjson yaml-cpp OpenSSL::Crypto ${LUA_LINK_LIBRARIES} ${csv_LIBRARY} ${rdkafka_LIBRARY} ${re2_LIBRARY} ${xxhash_LIBRARY} Threads::Threads)
 target_precompile_headers(schemas PRIVATE <absl/container/flat_hash_map.h> <absl/functional/any_invocable.h>
                           <absl/time/time.h> <fmt/format.h> <algorithm> <chrono> <condition_variable> <deque>
                           <filesystem> <functional> <map> <memory> <mutex> <set> <thread> <variant>)
 
 add_library(actors STATIC)
 troupe_sources(actors actors)
-target_link_libraries(actors PUBLIC schemas OpenSSL::Crypto ZLIB::ZLIB ${zstd_LIBRARY})
+target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB ${zstd_LIBRARY})
 target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)

@@ -4,12 +4,13 @@
 #include "schemas/definitions.hpp"
 #include "schemas/journal_record.hpp"
 
+#include <absl/functional/function_ref.h>
 #include <functional>
 
 namespace troupe {
 
 /// What became of a journal item.
-enum class verdict : std::uint8_t { applied, repeated, conflict, expired, failed };
+enum class verdict : std::uint8_t { applied, repeated, conflict, expired, failed, erased };
 
 struct link_event {
   enum class type : std::uint8_t { opened, data, closed };
@@ -25,6 +26,8 @@ public:
 
   virtual const std::string& key() const = 0;
   virtual epoch era() const = 0;
+  /// That of the journal item which is being applied.
+  virtual stamp place() const = 0;
   virtual clocks now() const = 0;
   virtual const definitions& defs() const = 0;
   /// `never`, unless the entity is about to move or its node to stop. It then attends, and should
@@ -65,7 +68,12 @@ struct snapshot {
   packer state;
   /// Bulky pieces that changed, by name. An empty one is deleted.
   std::vector<std::pair<std::string, std::string>> parts;
+  /// With this, it has no parts, and is filed under a trace of its key instead of the key. Surveys miss it.
+  std::optional<std::uint64_t> salt;
 };
+
+/// Receives a text that an entity is to be found by.
+using term_visitor = absl::FunctionRef<void(std::string_view)>;
 
 /// The logic of one actor. Its durable state is its last snapshot and the journal items after it,
 /// so that state may change only in `apply`. An exception ends the actor, which then restarts.
@@ -84,6 +92,11 @@ public:
   virtual void on_stored(context& /*host*/, const std::optional<error>& /*failure*/) {}
   virtual void on_link(context& /*host*/, const link_event& /*event*/) {}
 
+  /// Whether it must attend to the passing of time. Asked of a copy, in each sweep of its kind.
+  virtual bool is_overdue(context& /*host*/) { return false; }
+  /// Gives all that `kind::terms_in` has given for it, and that still holds.
+  virtual void each_term(context& /*host*/, term_visitor /*visit*/) {}
+
   /// Whether it must stay awake.
   virtual bool resident() const { return false; }
   /// Whether a caller is in the middle of something. A move waits for that before it disturbs the shard.
@@ -95,11 +108,51 @@ public:
   virtual std::string inspect(context& host) = 0;
 };
 
+/// Some entities of one shard, as they were at one moment. Each that is visited is a copy, made for the
+/// purpose on a thread that serves no caller. Whatever it sends or stores comes to nothing.
+class shard_view {
+public:
+  /// Receives a key, and the place of that entity's last journal item.
+  using chooser = absl::FunctionRef<bool(std::string_view, stamp)>;
+  /// Returns whether to go on.
+  using visitor = absl::FunctionRef<bool(entity&, context&)>;
+
+  virtual ~shard_view() = default;
+
+  virtual shard_id shard() const = 0;
+  /// In order of key, from `first` on. Throws `damage`, or a refusal once the survey's time is up.
+  virtual void each(std::string_view first, chooser wanted, visitor visit) = 0;
+};
+
+/// Works out a part of a survey's answer. It is shown some shards in rising order, and may throw a refusal.
+class surveyor {
+public:
+  virtual ~surveyor() = default;
+
+  /// Returns whether it needs the rest.
+  virtual bool look(shard_view& entities) = 0;
+  virtual std::string finish() = 0;
+};
+
+/// A question about many entities, which wakes none of them. It sees every write that was acknowledged before it.
+struct survey_plan {
+  kind_id kind;
+  std::string question; ///< For `kind::survey`.
+  duration timeout = 30s;
+  std::vector<shard_id> shards = {}; ///< Empty for all.
+  /// Only these entities, whether or not they exist.
+  std::optional<std::vector<std::string>> keys = {};
+  /// With any, entities that have none of them may be left out.
+  std::vector<std::string> terms = {};
+  departure caller = {};
+};
+
 /// What a command needs of the node that took it. Safe from any thread.
 class front {
 public:
   /// Receives a verdict for each item in order, once they are committed and applied.
   using written = absl::AnyInvocable<void(result<std::vector<verdict>>)>;
+  using surveyed = absl::AnyInvocable<void(result<std::vector<std::string>>)>;
   /// Maps an entry's packed content to what it should be. Nothing stands for no entry.
   using editor = std::function<std::optional<std::string>(const std::optional<std::string>&)>;
 
@@ -109,6 +162,8 @@ public:
   virtual std::shared_ptr<const definitions> defs() const = 0;
   virtual std::string owner_of(std::string_view key) const = 0;
   virtual void ask(address to, std::string message, reply done) = 0;
+  /// Gives what each surveyor finished with, or else an error: never a part of them.
+  virtual void survey(survey_plan plan, surveyed then) = 0;
   /// The items may be applied twice, if their owner fails.
   virtual void write(write_batch batch, written then) = 0;
   /// As `context::emit`.
@@ -157,9 +212,7 @@ struct kind {
   command_handlers commands = {};
   /// The keys that must attend to a change of the catalog. A node starts from an empty one.
   std::vector<std::string> (*affected)(const definitions& before, const definitions& after) = nullptr;
-  /// Whether an entity must attend to the passing of time, judging by its snapshot alone.
-  bool (*overdue)(std::string_view state, const definitions& defs, moment now) = nullptr;
-  /// How often to ask that. Nothing while none can be.
+  /// How often to ask each entity whether it is overdue. Nothing while none can be.
   std::optional<duration> (*sweep_period)(const definitions& defs) = nullptr;
   /// When an entity must next attend, judging by its snapshot, and whether a journal item could change
   /// that. With these, its timer outlives its node.
@@ -167,6 +220,12 @@ struct kind {
   bool (*may_set_alarm)(std::string_view item) = nullptr;
   /// Whether a message must never reach its entity twice.
   bool (*is_once_only)(value message) = nullptr;
+  /// Both arguments outlive the surveyor. It may throw a refusal.
+  std::unique_ptr<surveyor> (*survey)(value question, const definitions& defs) = nullptr;
+  /// Gives the terms that a journal item adds to its entity. Returns whether it may take some away.
+  bool (*terms_in)(std::string_view item, term_visitor visit) = nullptr;
+  /// Gives a map of what `cluster.status` shows beside its own.
+  void (*status)(front& node, reply done) = nullptr;
 };
 
 } // namespace troupe

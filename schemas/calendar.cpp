@@ -208,6 +208,8 @@ moment calendar::read(value time) const {
   refuse("expected a time, not {}", describe_type(time));
 }
 
+int calendar::hour_of(moment time) const { return absl::ToCivilHour(to_absl(time), zone_).hour(); }
+
 std::string calendar::format(moment time) const {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E*S%Ez", to_absl(time), zone_);
 }

@@ -16,6 +16,9 @@ enum class day : std::int64_t {};
 enum class month : std::int64_t {};
 
 constexpr day operator+(day from, std::int64_t days) { return day{static_cast<std::int64_t>(from) + days}; }
+constexpr std::int64_t operator-(day to, day from) {
+  return static_cast<std::int64_t>(to) - static_cast<std::int64_t>(from);
+}
 constexpr month operator+(month from, std::int64_t months) { return month{static_cast<std::int64_t>(from) + months}; }
 
 /// Days, months and written times in one time zone. UTC by default.
@@ -26,6 +29,8 @@ public:
   std::string name() const { return zone_.name(); }
 
   day day_of(moment time) const;
+  /// From 0 to 23.
+  int hour_of(moment time) const;
   month month_of(moment time) const;
   moment start_of(day date) const;
   moment start_of(month date) const;

@@ -18,6 +18,14 @@ constexpr instant never = instant::max();
 constexpr moment dawn{duration{-(std::int64_t{1} << 60)}};
 constexpr moment doomsday{duration{std::int64_t{1} << 60}};
 
+/// The times after one moment, up to and including another.
+struct interval {
+  bool holds(moment time) const { return time > after && time <= through; }
+
+  moment after;
+  moment through;
+};
+
 /// Both clocks, read together. Logic is handed this, and never reads a clock itself.
 struct clocks {
   moment wall;

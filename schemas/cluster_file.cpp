@@ -63,11 +63,8 @@ node_settings read_node(const field& given, const std::filesystem::path& folder)
     made.http = read_door(http);
   if (const field zone = given["zone"])
     made.zone = zone.id();
-  if (const field weight = given["weight"]) {
-    made.weight = static_cast<double>(value{weight.scalar().c_str()}.number());
-    if (made.weight < 0.1 || made.weight > 100)
-      weight.fail("expected a number from 0.1 to 100");
-  }
+  if (const field weight = given["weight"])
+    made.weight = static_cast<double>(weight.real(0.1L, 100));
   made.data = folder / (given["data"] ? given["data"].text() : made.data.string());
   return made;
 }
@@ -110,8 +107,9 @@ std::vector<node_settings> read_nodes(const field& given, const std::filesystem:
 std::vector<std::string> attrs_named_in(const field& root) {
   std::vector<std::string> names;
   for (const auto& [name, feature] : root["features"].members()) {
-    if (feature["of"])
-      names.push_back(feature["of"].id());
+    for (const field& attr : {feature["of"], feature["by"]})
+      if (attr)
+        names.push_back(attr.id());
     for (const auto& test : feature["where"].members())
       names.push_back(test.first);
   }
@@ -206,7 +204,7 @@ std::vector<std::string> cluster_file::weaknesses() const {
 cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const loaders& load) {
   const field root{file};
   root.allow({"cluster", "nodes", "hosts", "terminals", "pools", "services", "events", "features", "tables",
-              "pipelines", "streams", "rules"});
+              "pipelines", "streams", "rules", "queries", "exports"});
   root["events"].allow({"keep"});
 
   cluster_file made{folder};
@@ -248,7 +246,11 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
       add({section::pools, agent_id}, given);
   for (const field& given : root["services"].items())
     add({section::services, service_definition::read(given).name}, given);
-  for (const section part : {section::features, section::tables, section::pipelines, section::streams, section::rules})
+  add_each(section::features);
+  for (const auto& [name, given] : root["features"].members())
+    checked.features.check(name, given, checked.zone);
+  for (const section part :
+       {section::tables, section::pipelines, section::streams, section::rules, section::queries, section::exports})
     add_each(part);
   for (const auto& [name, given] : root["pipelines"].members())
     for (const field& reader : given["read"].one_or_many())

@@ -33,7 +33,7 @@ void check_type(const field& given, field_type type) {
 } // namespace
 
 void command_spec::validate(const field& request) const {
-  absl::InlinedVector<std::string_view, 12> names;
+  absl::InlinedVector<std::string_view, 20> names;
   for (const field_spec& spec : fields)
     names.push_back(spec.name);
   request.allow({names.data(), names.size()});

@@ -11,6 +11,7 @@ struct field_spec {
   field_type type;
   bool required;
   std::string_view help;
+  bool is_positional = required; ///< The shell takes it without its name.
 };
 
 /// What a caller must be trusted with.

@@ -13,11 +13,11 @@ std::string csv_line(value cells) {
   const char* separator = "";
   for (const value cell : cells.items()) {
     line += std::exchange(separator, ",");
-    if (!cell.is_string() && !cell.is_list()) {
+    if (!cell.is_string() && !cell.is_list() && !cell.is_map()) {
       line += cell.is_nil() ? "" : to_json(cell);
       continue;
     }
-    std::string text = cell.is_list() ? to_json(cell) : std::string{cell.text()};
+    std::string text = text_of(cell);
     if (text.find_first_of("=+-@\t\r") == text.find_first_not_of(' ') && !trim(text).empty())
       text = fmt::format("'{}", text);
     std::string quoted(2 * text.size() + 2, '\0');

@@ -56,16 +56,6 @@ void define_terminal(definitions& all, const field& given, const catalog_entry& 
   all.terminals[made->terminal_no] = made;
 }
 
-std::shared_ptr<const feature> read_feature(const definitions& all, const field& given) {
-  given.allow({"fn", "of", "action", "where", "window", "days"});
-  auto made = std::make_shared<const feature>(feature::read(given, all.zone));
-  const auto* window = std::get_if<sliding_window>(&made->span);
-  if (window != nullptr && all.keep && window->length > *all.keep)
-    given["window"].fail(
-        fmt::format("is longer than events.keep ({}); use days, which outlive the events", format_duration(*all.keep)));
-  return made;
-}
-
 /// Dead letters have a shape of their own, and are replayed.
 stream_definition& stream_to_fill(definitions& all, const std::string& name, const field& given) {
   if (name == dead_letters_of({}) || name.ends_with(".dead"))
@@ -73,6 +63,23 @@ stream_definition& stream_to_fill(definitions& all, const std::string& name, con
   if (name.size() > limits::id_bytes)
     given.fail(fmt::format("the name of its stream {} has more than {} bytes", in_quotes(name), limits::id_bytes));
   return all.streams[name];
+}
+
+void define_feature(definitions& all, const std::string& name, const field& given) {
+  const declared_feature& made = all.features.define(name, given, all.zone);
+  if (const auto* list = std::get_if<stage_list>(&made.form); list != nullptr && !list->stream.empty())
+    stream_to_fill(all, list->stream, given["emit"]).holds_rewards = true;
+  if (made.aggregate() == nullptr)
+    return;
+  const feature& subject = **made.aggregate();
+  const auto* window = std::get_if<sliding_window>(&subject.span);
+  const retention::length kept = all.keep.shortest(subject.events.actions);
+  if (window != nullptr && kept && window->length + subject.ago > *kept)
+    given["window"].fail(
+        fmt::format("is longer than events.keep ({}); use days, which outlive the events", format_duration(*kept)));
+  if (!subject.slides() && !subject.is_daily() && kept && subject.ago > *kept)
+    given["ago"].fail(
+        fmt::format("is longer than events.keep ({}); add days, which outlive the events", format_duration(*kept)));
 }
 
 void add_fields(stream_definition& to, const projection& fields, const field& given) {
@@ -116,15 +123,26 @@ void define_stream(definitions& all, const std::string& name, const field& given
 }
 
 void define_rule(definitions& all, const std::string& name, const field& given) {
-  const auto made =
-      std::make_shared<const rule_definition>(rule_definition::read(name, given, all.written_features, all.zone));
+  const auto made = std::make_shared<const rule_definition>(rule_definition::read(name, given, all.features, all.zone));
+  const auto check_kept = [&](const related_event& other, duration needed) {
+    if (const retention::length kept = all.keep.shortest(other.takes.actions); kept && needed >= *kept)
+      given.fail(fmt::format("its `within` must be shorter than events.keep ({})", format_duration(*kept)));
+  };
   duration sequence{};
-  for (const related_event& step : made->after)
-    sequence += step.within;
-  if (all.keep && std::max(sequence, made->unless ? made->unless->within : 0ms) >= *all.keep)
-    given.fail(fmt::format("its `within` must be shorter than events.keep ({})", format_duration(*all.keep)));
+  for (auto step = made->after.rbegin(); step != made->after.rend(); ++step)
+    check_kept(*step, sequence += step->within);
+  if (made->unless)
+    check_kept(*made->unless, made->unless->within);
   stream_to_fill(all, made->stream, given["emit"]).holds_rewards = true;
   all.rules[name] = made;
+}
+
+void define_export(definitions& all, const std::string& name, const field& given) {
+  const auto made = std::make_shared<const export_definition>(export_definition::read(given, all.zone));
+  for (const auto& [other_name, other] : all.exports)
+    if (other->key == made->key)
+      given["folder"].fail(fmt::format("is that of export {} too", in_quotes(other_name)));
+  all.exports[name] = made;
 }
 
 } // namespace
@@ -139,7 +157,7 @@ void definitions::define(const entry_name& name, const field& given, const catal
     zone = read_zone(given);
     zone_is_explicit = true;
     break;
-  case section::keep: keep = given.length(1s); break;
+  case section::keep: keep = retention::read(given); break;
   case section::hosts: {
     auto made = std::make_shared<host_definition>(host_definition::read(given));
     made->revision = entry.revision;
@@ -147,16 +165,17 @@ void definitions::define(const entry_name& name, const field& given, const catal
     break;
   }
   case section::terminals: define_terminal(*this, given, entry); break;
-  case section::features:
-    features[name.name] = read_feature(*this, given);
-    written_features[name.name] = given.content().packed();
-    break;
+  case section::features: define_feature(*this, name.name, given); break;
   case section::tables:
     tables[name.name] = std::make_shared<const table_definition>(table_definition::read(entry.packed));
     break;
   case section::pipelines: define_pipeline(*this, name.name, given); break;
   case section::streams: define_stream(*this, name.name, given); break;
   case section::rules: define_rule(*this, name.name, given); break;
+  case section::queries:
+    queries[name.name] = std::make_shared<const hosted_query>(hosted_query::read(given, features, zone));
+    break;
+  case section::exports: define_export(*this, name.name, given); break;
   case section::pools: pools[name.name] = pool_settings::read(given, pool_of("*")); break;
   case section::services: define_service(*this, given, entry); break;
   }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "schemas/feature.hpp"
 #include "schemas/host.hpp"
 #include "schemas/pipeline.hpp"
 #include "schemas/terminal.hpp"
 #include "schemas/text.hpp"
 
+#include "schemas/export.hpp"
+#include "schemas/hosted_query.hpp"
+#include "schemas/retention.hpp"
 #include "schemas/rule.hpp"
 #include "schemas/service.hpp"
 #include <map>
@@ -25,12 +27,14 @@ enum class section : std::uint8_t {
   pools,
   services,
   streams,
-  rules
+  rules,
+  queries,
+  exports
 };
 
-constexpr std::array<std::string_view, 11> section_names{"cluster.timezone", "events.keep", "hosts",     "terminals",
-                                                         "features",         "tables",      "pipelines", "pools",
-                                                         "services",         "streams",     "rules"};
+constexpr std::array<std::string_view, 13> section_names{
+    "cluster.timezone", "events.keep", "hosts", "terminals", "features", "tables", "pipelines", "pools",
+    "services",         "streams",     "rules", "queries",   "exports"};
 
 constexpr std::string_view name_of(section part) { return section_names.at(static_cast<std::size_t>(part)); }
 
@@ -72,12 +76,11 @@ struct definitions {
   std::uint64_t version = 0; ///< Rises with every change, from 1.
   calendar zone;
   bool zone_is_explicit = false;
-  std::optional<duration> keep;
+  retention keep;
   by_name<host_definition> hosts;
   by_name<terminal_definition> terminals;
   std::map<std::string, agent_holdings, std::less<>> agents;
-  by_name<feature> features;
-  std::map<std::string, std::string, std::less<>> written_features; ///< Packed, for rules.
+  feature_set features;
   by_name<table_definition> tables;
   by_name<pipeline_definition> pipelines;
   std::map<std::string, pool_settings, std::less<>> pools; ///< By agent, or `*` for the rest.
@@ -85,25 +88,8 @@ struct definitions {
   /// Those that have settings, and those that a pipeline or a rule names.
   std::map<std::string, stream_definition, std::less<>> streams{{dead_letters_of({}), {.holds_dead_letters = true}}};
   by_name<rule_definition> rules;
+  by_name<hosted_query> queries;
+  by_name<export_definition> exports;
 };
-
-/// Says that `all` has nothing called `name`, and offers the nearest that it has.
-template <class Map>
-std::string unknown_in(const Map& all, std::string_view what, std::string_view name) {
-  std::vector<std::string_view> names;
-  names.reserve(all.size());
-  for (const auto& entry : all)
-    names.emplace_back(entry.first);
-  return unknown(what, name, names);
-}
-
-/// Throws `not_found` if there is none.
-template <class Map>
-const auto& named_in(const Map& all, std::string_view what, std::string_view name) {
-  const auto found = all.find(name);
-  if (found == all.end())
-    refuse(error_code::not_found, "{}", unknown_in(all, what, name));
-  return found->second;
-}
 
 } // namespace troupe

@@ -40,6 +40,11 @@ auto position_of(Attrs& attrs, std::string_view name) {
 
 } // namespace
 
+void check_event_size(std::size_t bytes) {
+  if (bytes > limits::event_bytes)
+    refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+}
+
 void event::read(value sent, const calendar& zone) {
   kept_.clear();
   if (!sent.is_map())
@@ -90,8 +95,7 @@ void event::read_attrs(value sent) {
   // PHP and Lua pack an empty map as an empty list.
   if (!sent.is_nil() && !sent.is_map() && !(sent.is_list() && sent.size() == 0))
     refuse("attrs must be a map, not {}", describe_type(sent));
-  if (sent.size() > limits::event_bytes)
-    refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+  check_event_size(sent.size());
   for (const auto [key, content] : sent.members()) {
     check_attr_name(key);
     check_attr(key.text(), content);
@@ -238,6 +242,20 @@ value stored_event::get(const event_field& wanted) const {
 bool stored_event::same_content(const stored_event& other) const {
   return (time_ == other.time_ || time_defaulted_ || other.time_defaulted_) && same(action_, other.action_) &&
          same(target_, other.target_) && same(attrs_, other.attrs_);
+}
+
+std::string stored_event::body_with(value own, value looked_up) const {
+  event changed;
+  changed.action = action();
+  changed.target = target();
+  changed.time = time_defaulted_ ? std::nullopt : std::optional{time_};
+  for (const auto& [source, is_looked_up] :
+       {std::pair{own, false}, {looked_up, true}, {attrs_, false}, {attrs_.next(), true}})
+    for (const auto [name, content] : source.members())
+      changed.add({name.text(), content, is_looked_up});
+  packer out;
+  changed.pack_body(out);
+  return out.take();
 }
 
 void stored_event::put(packer& out, std::string_view user, std::span<const std::string> hidden) const {

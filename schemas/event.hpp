@@ -10,6 +10,9 @@
 
 namespace troupe {
 
+/// Throws a refusal if that is past the limit for an event.
+void check_event_size(std::size_t bytes);
+
 struct attr {
   std::string_view name;
   value content;
@@ -79,14 +82,19 @@ public:
   moment time() const { return time_; }
   std::string_view id() const { return id_; }
   std::string_view action() const { return action_.text(); }
+  /// Empty if it has none.
+  std::string_view target() const { return target_.text(); }
   std::string_view body() const { return {action_.start() - 1, attrs_.next().next().start()}; }
   /// A map of those that were not looked up.
   value own_attrs() const { return attrs_; }
+  value looked_up_attrs() const { return attrs_.next(); }
   /// Nil if the event lacks it. It may point into this view.
   value get(const event_field& wanted) const;
 
   /// Whether a client that sent both meant the same event.
   bool same_content(const stored_event& other) const;
+  /// Its body, with the attrs of two maps, its own and looked-up ones, in place of any of the same names.
+  std::string body_with(value own, value looked_up) const;
   /// Packs it as `profile.events` shows it, without the `hidden` attrs.
   void put(packer& out, std::string_view user, std::span<const std::string> hidden = {}) const;
 

@@ -170,6 +170,13 @@ std::int64_t field::whole(std::int64_t least, std::int64_t most) const {
   return static_cast<std::int64_t>(*given);
 }
 
+number field::real(number least, number most) const {
+  const std::optional<number> given = content_.is_number() ? content_.number() : plain_number(content_.text());
+  if (!given || std::isnan(*given) || *given < least || *given > most)
+    expected(fmt::format("a number from {} to {}", static_cast<double>(least), static_cast<double>(most)));
+  return *given;
+}
+
 duration field::length(duration least, duration most) const {
   const auto given = content_.is_number() ? parse_duration(fmt::format("{}", static_cast<double>(content_.number())))
                                           : parse_duration(content_.text());

@@ -60,6 +60,7 @@ public:
   /// Absent is false.
   bool is_set() const { return *this && boolean(); }
   std::int64_t whole(std::int64_t least, std::int64_t most) const;
+  number real(number least, number most) const;
   duration length(duration least = 1ms, duration most = duration::max()) const;
   moment time(const calendar& zone) const;
   /// Nil, a boolean, a finite number or text, packed.

@@ -10,18 +10,6 @@ constexpr std::array<std::string_view, 6> test_names{"eq", "ne", "lt", "lte", "g
 
 bool same_type(value left, value right) { return left.is_number() ? right.is_number() : left.kind() == right.kind(); }
 
-/// Puts values of one type together, each type in its natural order.
-std::partial_ordering compare(value left, value right) {
-  if (!same_type(left, right))
-    return left.kind() <=> right.kind();
-  if (left.is_number())
-    return left.number() <=> right.number();
-  if (left.is_boolean())
-    return left.boolean() == right.boolean() ? std::partial_ordering::equivalent
-                                             : static_cast<int>(left.boolean()) <=> static_cast<int>(right.boolean());
-  return left.text() <=> right.text();
-}
-
 bool passes(const condition& rule, value item) {
   if (rule.how == test::eq || rule.how == test::ne) {
     const auto at = std::partition_point(rule.operands.begin(), rule.operands.end(), [&](const std::string& operand) {
@@ -62,6 +50,17 @@ condition read_condition(const event_field& subject, test how, const field& give
 
 } // namespace
 
+std::partial_ordering compare(value left, value right) {
+  if (!same_type(left, right))
+    return left.kind() <=> right.kind();
+  if (left.is_number())
+    return left.number() <=> right.number();
+  if (left.is_boolean())
+    return left.boolean() == right.boolean() ? std::partial_ordering::equivalent
+                                             : static_cast<int>(left.boolean()) <=> static_cast<int>(right.boolean());
+  return left.text() <=> right.text();
+}
+
 bool condition::holds(value found) const {
   for (const value item : found.each())
     if (passes(*this, item))
@@ -101,6 +100,11 @@ std::vector<condition> read_conditions(const field& where, const calendar& zone,
     return std::pair{left.subject.name(), left.how} < std::pair{right.subject.name(), right.how};
   });
   return made;
+}
+
+interval read_period(const field& request, const calendar& zone) {
+  return {request["from"] ? request["from"].time(zone) - 1ms : dawn,
+          request["to"] ? request["to"].time(zone) : doomsday};
 }
 
 filter filter::read(const field& definition, const calendar& zone) {

@@ -6,6 +6,9 @@
 
 namespace troupe {
 
+/// Puts scalars of one type together, each type in its natural order.
+std::partial_ordering compare(value left, value right);
+
 /// One test of one field. A missing field is nil, and a list passes if any element does.
 struct condition {
   enum class test : std::uint8_t { eq, ne, lt, lte, gt, gte };
@@ -21,6 +24,9 @@ struct condition {
 
 /// Reads a `where`. With `are_names`, its keys are not an event's fields but plain names.
 std::vector<condition> read_conditions(const field& where, const calendar& zone, bool are_names = false);
+
+/// The times from a request's `from` up to its `to`, both included. Either may be absent.
+interval read_period(const field& request, const calendar& zone);
 
 /// The `action` and `where` of a feature or a query.
 struct filter {

@@ -99,4 +99,11 @@ std::string to_json(value subject) {
   return out;
 }
 
+std::string text_of(value content) {
+  if (content.is_string() || content.is_nil())
+    return std::string{content.text()};
+  auto digits = whole_text(content);
+  return digits ? std::move(*digits) : to_json(content);
+}
+
 } // namespace troupe

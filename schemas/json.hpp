@@ -12,4 +12,7 @@ std::string from_json(std::string_view json);
 /// One line of JSON. Binary data becomes printable text, and an infinite number null.
 std::string to_json(value subject);
 
+/// A value as a key, or as a part of a longer text. Empty for nil.
+std::string text_of(value content);
+
 } // namespace troupe

@@ -70,6 +70,7 @@ pipeline_definition pipeline_definition::read(const std::string& name, const fie
   made.reading = hash_of(pack(given["read"].content(), given["parse"].content(), cluster_zone.name()));
   for (const field& step : given["transform"].one_or_many())
     made.transform.push_back(read_transform(step, given["parse"] ? &made.parse : nullptr, cluster_zone));
+  made.transforming = hash_of(given["transform"].content().packed());
   for (const field& each : given["send"].one_or_many())
     made.senders.push_back(read_sender(name, each, cluster_zone));
   if (given["send"] && made.senders.empty())

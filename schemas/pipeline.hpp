@@ -38,6 +38,7 @@ struct pipeline_definition {
   std::vector<reader_definition> readers = {};
   std::uint64_t reading = 0; ///< A hash of all that its readers depend on.
   std::vector<transform_step> transform = {};
+  std::uint64_t transforming = 0; ///< A hash of those.
   std::vector<sender_definition> senders = {};
   bool has_rules = true; ///< Its live events are tested by rules.
 };

@@ -28,30 +28,21 @@ void read_once(rule_definition& made, const field& given) {
 
 } // namespace
 
-rule_definition rule_definition::read(const std::string& name, const field& given,
-                                      const std::map<std::string, std::string, std::less<>>& features,
+rule_definition rule_definition::read(const std::string& name, const field& given, const feature_set& declared,
                                       const calendar& zone) {
-  given.allow({"action", "where", "when", "after", "unless", "once", "max_age", "emit"});
-  if (!given["action"])
+  given.allow({"action", "where", "when", "after", "unless", "once", "max_age", "emit", "batch"});
+  rule_definition made{name, filter::read(given, zone), static_cast<bool>(given["action"]), given["batch"].is_set()};
+  if (!made.on_events && (!made.on_batch || given["where"]))
     given["action"].fail("is required: the action, or the actions, after which the rule is tested");
-  rule_definition made{name, filter::read(given, zone)};
-  made.zone = zone;
-  collector used;
-  std::string last_name;
-  for (condition& test : read_conditions(given["when"], zone, true)) {
-    const std::string& feature_name = test.subject.attr_name;
-    const auto found = features.find(feature_name);
-    if (found == features.end())
-      given["when"][feature_name].fail(unknown_in(features, "feature", feature_name));
-    if (std::exchange(last_name, feature_name) != feature_name) {
-      made.when.emplace_back(std::make_shared<const feature>(feature::read(field{value{found->second}}, zone)),
-                             std::vector<condition>{});
-      used.add().put_all(feature_name, raw{found->second});
-    }
-    if (made.when.back().first->fn <= function::distinct && !test.comparable(value{pack(0).c_str()}))
-      given["when"][feature_name].fail("is a number, and would never pass a test for anything else");
-    made.when.back().second.push_back(std::move(test));
-  }
+  made.when = declared.read_when(given["when"], zone);
+  const std::string used = declared.pack_for(names_in(made.when));
+  made.features = feature_set::unpack(value{used}, zone);
+  if (made.on_batch && (given["after"] || given["unless"]))
+    given["batch"].fail("cannot go with `after` or `unless`, which need an event");
+  if (made.on_batch &&
+      std::ranges::none_of(made.features.aggregates(), [](const auto& each) { return each.second->takes_batch(); }))
+    given["batch"].fail(
+        "needs a `when` on a feature that takes batch rows: a count, sum or distinct count with `days`");
   for (const field& each : given["after"].one_or_many())
     made.after.push_back(read_related(each, zone));
   if (given["unless"])
@@ -60,7 +51,7 @@ rule_definition rule_definition::read(const std::string& name, const field& give
   if (given["max_age"])
     made.max_age = given["max_age"].length();
   made.stream = given["emit"].id();
-  made.packed = pack_list(name, given.content(), raw{used.as_map()}, zone.name());
+  made.packed = pack_list(name, given.content(), raw{used}, zone.name());
   return made;
 }
 
@@ -74,12 +65,9 @@ std::shared_ptr<const rule_definition> rule_definition::unpack(std::string_view 
   if (known.size() >= 10'000)
     known.clear();
   const value parts{packed};
-  std::map<std::string, std::string, std::less<>> features;
-  for (const auto [feature_name, written] : parts.item(2).members())
-    features.emplace(feature_name.text(), written.packed());
-  return known[std::string{packed}] = std::make_shared<const rule_definition>(
-             read(std::string{parts.item(0).text()}, field{parts.item(1)}, features,
-                  calendar::named(parts.item(3).text()).value_or(calendar{})));
+  const calendar zone = calendar::named(parts.item(3).text()).value_or(calendar{});
+  return known[std::string{packed}] = std::make_shared<const rule_definition>(read(
+             std::string{parts.item(0).text()}, field{parts.item(1)}, feature_set::unpack(parts.item(2), zone), zone));
 }
 
 } // namespace troupe

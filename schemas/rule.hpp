@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schemas/feature.hpp"
+#include "schemas/feature_set.hpp"
 #include <memory>
 
 namespace troupe {
@@ -15,22 +15,23 @@ struct related_event {
 struct rule_definition {
   enum class repetition : std::uint8_t { ever, after_pause, always };
 
-  /// `features` is a map that has at least those that it names, as written.
-  static rule_definition read(const std::string& name, const field& given,
-                              const std::map<std::string, std::string, std::less<>>& features, const calendar& zone);
+  static rule_definition read(const std::string& name, const field& given, const feature_set& declared,
+                              const calendar& zone);
   /// Takes what `packed` holds. Safe from any thread, and quick for one that it has seen.
   static std::shared_ptr<const rule_definition> unpack(std::string_view packed);
 
   std::string name;
   filter trigger;
-  std::vector<std::pair<std::shared_ptr<const feature>, std::vector<condition>>> when = {};
+  bool on_events = true;
+  bool on_batch = false; ///< It is also tested after a batch row for one of its features.
+  std::vector<condition> when = {};
+  feature_set features = {};             ///< Those that `when` needs.
   std::vector<related_event> after = {}; ///< In order of time.
   std::optional<related_event> unless = {};
   repetition once = repetition::ever;
   duration pause = {};
   duration max_age = 1h;
   std::string stream = {};
-  calendar zone = {};
   /// The rule with its features and time zone. It goes into the journal with each event that it is
   /// to be tested on, so every copy comes to the same result, whenever it replays the event.
   std::string packed = {};

@@ -141,9 +141,10 @@ public:
   sandbox& operator=(const sandbox&) = delete;
   ~sandbox() = default;
 
-  std::string call(value argument) {
+  std::string call(value argument, bool gives_argument) {
     lua_State* lua = lua_.get();
     argument_ = argument;
+    gives_argument_ = gives_argument;
     result_.clear();
     started_ = read_steady_clock();
     working_since_.reset();
@@ -174,8 +175,9 @@ private:
     lua_insert(lua, 1);
     lua_pushvalue(lua, 1);
     lua_call(lua, 1, 1);
-    put_top(self.result_.list(2), lua, 0);
-    put_top(self.result_, lua, 0);
+    put_top(self.result_.list(self.gives_argument_ ? 2 : 1), lua, 0);
+    if (self.gives_argument_)
+      put_top(self.result_, lua, 0);
     return 0;
   }
 
@@ -206,6 +208,7 @@ private:
   std::size_t bytes_ = 0;
   std::unique_ptr<lua_State, void (*)(lua_State*)> lua_{lua_newstate(allocate, this), lua_close};
   value argument_;
+  bool gives_argument_ = false;
   packer result_;
   instant started_;
   std::optional<std::chrono::nanoseconds> working_since_;
@@ -223,12 +226,12 @@ script::script(const field& given, std::string_view argument_name)
   }
 }
 
-std::string script::call(value argument) const {
+std::string script::call(value argument, bool gives_argument) const {
   thread_local std::map<std::string, sandbox, std::less<>> sandboxes;
   if (sandboxes.size() > 32 && !sandboxes.contains(source_))
     sandboxes.clear();
   try {
-    return sandboxes.try_emplace(source_, source_).first->second.call(argument);
+    return sandboxes.try_emplace(source_, source_).first->second.call(argument, gives_argument);
   } catch (const refusal&) {
     // It may have filled its globals.
     sandboxes.erase(source_);

@@ -14,9 +14,9 @@ public:
   /// Only compiles it. Throws a refusal.
   script(const field& given, std::string_view argument_name);
 
-  /// A list of what it returned, and of its argument as it left it. Throws a refusal, whose code is
+  /// A list of what it returned and, if asked, of its argument as it left it. Throws a refusal, whose code is
   /// `busy` if it ran out of time.
-  std::string call(value argument) const;
+  std::string call(value argument, bool gives_argument) const;
 
 private:
   std::string source_;

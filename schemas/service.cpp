@@ -48,6 +48,18 @@ priority read_priority(const field& given) {
   return static_cast<priority>(given.choice("priority", names));
 }
 
+std::vector<std::string> read_mask(const field& given) {
+  std::vector<std::string> mask;
+  for (const field& each : given.one_or_many()) {
+    const event_field masked = event_field::named(each.id());
+    if (masked.which != event_field::part::attr)
+      each.fail("only an attr can be masked");
+    mask.push_back(masked.attr_name);
+  }
+  std::sort(mask.begin(), mask.end());
+  return mask;
+}
+
 service_definition service_definition::read(const field& given) {
   given.allow({"name", "token", "allow", "mask", "terminals"});
   service_definition made;
@@ -65,13 +77,7 @@ service_definition service_definition::read(const field& given) {
   for (const field& each : given["allow"].one_or_many())
     if (!grant(made, each.id()))
       each.fail(unknown("command", each.id(), command_names()));
-  for (const field& each : given["mask"].one_or_many()) {
-    const event_field masked = event_field::named(each.id());
-    if (masked.which != event_field::part::attr)
-      each.fail("only an attr can be masked");
-    made.mask.push_back(masked.attr_name);
-  }
-  std::sort(made.mask.begin(), made.mask.end());
+  made.mask = read_mask(given["mask"]);
   read_terminal_use(made, given["terminals"]);
   return made;
 }
@@ -95,6 +101,13 @@ void service_definition::check_may_read(std::string_view user) const {
 
 bool service_definition::hides(const event_field& subject) const {
   return subject.which == event_field::part::attr && std::binary_search(mask.begin(), mask.end(), subject.attr_name);
+}
+
+bool service_definition::hides(const feature_set& declared, const std::string& feature_name) const {
+  return !mask.empty() && std::ranges::any_of(declared.with_inputs({feature_name}), [&](const std::string& each) {
+    const auto* aggregate = declared.named(each).aggregate();
+    return aggregate != nullptr && hides(**aggregate);
+  });
 }
 
 bool service_definition::hides(const filter& subject) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "schemas/commands.hpp"
-#include "schemas/feature.hpp"
+#include "schemas/feature_set.hpp"
 #include "schemas/pattern.hpp"
 #include "schemas/terminal.hpp"
 #include <absl/container/flat_hash_set.h>
@@ -11,6 +11,8 @@ namespace troupe {
 enum class priority : std::uint8_t { low, normal, high };
 
 priority read_priority(const field& given);
+/// The names of attrs, in order.
+std::vector<std::string> read_mask(const field& given);
 
 /// Users whose names start with this are callers of terminals, and only troupe writes their events.
 constexpr std::string_view reserved_prefix = "troupe:";
@@ -30,7 +32,18 @@ struct service_definition : std::enable_shared_from_this<service_definition> {
   void check_may_read(std::string_view user) const;
   bool hides(const event_field& subject) const;
   bool hides(const filter& subject) const;
-  bool hides(const feature& subject) const { return (subject.of && hides(*subject.of)) || hides(subject.events); }
+  bool hides(const feature& subject) const {
+    return (subject.of && hides(*subject.of)) || (subject.by && hides(*subject.by)) || hides(subject.events);
+  }
+  bool hides(const feature_set& declared, const std::string& feature_name) const;
+  /// Throws `denied` if `hides` says so.
+  template <class... Subject>
+  void check_may_see(const Subject&... subject) const {
+    if (hides(subject...))
+      refuse(error_code::denied,
+             "the query names an attr that is masked for service {}, or a feature that is built on one",
+             in_quotes(name));
+  }
 
   std::string name;
   std::string token = {};

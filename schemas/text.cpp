@@ -194,4 +194,11 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{} B", bytes);
 }
 
+std::string sortable(std::uint64_t whole, std::size_t bytes) {
+  std::string digits(bytes, '\0');
+  for (; bytes > 0; whole >>= 8U)
+    digits[--bytes] = static_cast<char>(whole);
+  return digits;
+}
+
 } // namespace troupe

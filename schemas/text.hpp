@@ -43,4 +43,7 @@ std::optional<std::string> whole_text(value subject);
 
 std::string format_bytes(std::size_t bytes);
 
+/// Big-endian, so that keys sort as their numbers do.
+std::string sortable(std::uint64_t whole, std::size_t bytes);
+
 } // namespace troupe

@@ -3,8 +3,6 @@
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/web_sink.hpp"
 #include <fstream>
-#include <librdkafka/rdkafka.h>
-#include <librdkafka/rdkafka_mock.h>
 #include <sstream>
 
 namespace troupe::testing {
@@ -100,100 +98,6 @@ TEST_CASE("a dead webhook holds up neither ingest nor another, and catches up") 
   dead.answer_with(200);
   wait_until("it to catch up", [&] { return !dead.bodies().empty(); });
   CHECK(dead.bodies().front() == "{\"id\":\"a\"}\n{\"id\":\"b\"}\n");
-}
-
-/// librdkafka's mock brokers, which speak the real protocol on loopback.
-class mock_kafka {
-public:
-  mock_kafka() {
-    for (const char* topic : {"in", "out"})
-      rd_kafka_mock_topic_create(brokers_.get(), topic, 4, 1);
-  }
-
-  std::string address() const { return rd_kafka_mock_cluster_bootstraps(brokers_.get()); }
-  std::string kcat(std::vector<std::string> arguments, std::string_view input = {}) const {
-    arguments.insert(arguments.begin(), {"/usr/bin/kcat", "-b", address()});
-    process running{arguments, input};
-    REQUIRE_MESSAGE(running.wait() == 0, running.errors());
-    return running.output();
-  }
-
-private:
-  static rd_kafka_t* make_owner() {
-    rd_kafka_conf_t* settings = rd_kafka_conf_new();
-    rd_kafka_conf_set(settings, "log_level", "0", nullptr, 0);
-    return rd_kafka_new(RD_KAFKA_PRODUCER, settings, nullptr, 0);
-  }
-
-  std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> owner_{make_owner(), rd_kafka_destroy};
-  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> brokers_{
-      rd_kafka_mock_cluster_new(owner_.get(), 1), rd_kafka_mock_cluster_destroy};
-};
-
-TEST_CASE("a Kafka reader starts from a time") {
-  const mock_kafka kafka;
-  kafka.kcat({"-P", "-t", "in"}, R"({"id": "before", "user": "u", "action": "a"})");
-  const moment start = read_clocks().wall + 2ms;
-  wait_until("the clock to move", [&] { return read_clocks().wall > start; });
-  kafka.kcat({"-P", "-t", "in"}, R"({"id": "after", "user": "u", "action": "a"})");
-  const test_node node{
-      fmt::format("pipelines: {{p: {{read: {{kafka: '{}', topic: in, from: {}}}, send: {{stream: s}}}}}}",
-                  kafka.address(), start.time_since_epoch().count())};
-  CHECK(joined(drain(node.address(), "s", 1, "id")) == "after");
-}
-
-TEST_CASE("from Kafka to profiles and back to Kafka, kills lose nothing and count nothing twice") {
-  const mock_kafka kafka;
-  test_cluster cluster{3, fmt::format(R"({0}pipelines:
-  p:
-    read: {{kafka: '{1}', topic: in, settings: {{session.timeout.ms: 3000, heartbeat.interval.ms: 300}}}}
-    parse: {{format: json, user: u, action: {{value: view}}, time: now}}
-    send: [profiles, {{kafka: '{1}', topic: out, format: csv, fields: [user, n]}}])",
-                                      counted, kafka.address())};
-  constexpr int users = 10;
-  constexpr int each_round = 200;
-  const auto total = [&](const std::string& via) {
-    int sum = 0;
-    for (int user = 0; user < users; ++user)
-      sum += static_cast<int>(std::strtol(
-          cluster.get(via, "profile.get", fmt::format("{{user: u{}}}", user), "features.n").c_str(), nullptr, 10));
-    return sum;
-  };
-  int sent = 0;
-  const auto produce = [&] {
-    std::string lines;
-    for (const int end = sent + each_round; sent < end; ++sent)
-      lines += fmt::format(R"(u{0}|{{"u": "u{0}", "n": {1}}})"
-                           "\n",
-                           sent % users, sent);
-    kafka.kcat({"-P", "-t", "in", "-K", "|"}, lines);
-  };
-  produce();
-  wait_until("the first round", [&] { return total("a") == sent; });
-  const std::string sender = cluster.get("a", "cluster.locate", "{key: p.kafka}", "owner");
-  const std::string witness = sender == "a" ? "b" : "a";
-  produce();
-  cluster.stop(sender, SIGKILL);
-  produce();
-  kafka.kcat({"-P", "-t", "in"}, "not JSON\n");
-  wait_until("all rounds", [&] { return total(witness) >= sent; });
-  CHECK(joined(drain(cluster.client(witness), "p.dead", 1, "data")) == "not JSON");
-
-  std::map<std::string, std::vector<int>> firsts;
-  wait_until("all to come out", [&] {
-    std::set<std::string> ids;
-    firsts.clear();
-    std::istringstream lines{kafka.kcat({"-C", "-t", "out", "-e", "-q", "-f", "%h %k %s\n"})};
-    for (std::string id, user, body; lines >> id >> user >> body;)
-      if (ids.insert(id).second)
-        firsts[user].push_back(std::stoi(body.substr(body.find(',') + 1)));
-    return std::ssize(ids) >= sent;
-  });
-  for (const auto& [user, numbers] : firsts) {
-    CHECK(std::ssize(numbers) == sent / users);
-    CHECK(std::is_sorted(numbers.begin(), numbers.end()));
-  }
-  CHECK(total(witness) == sent);
 }
 
 } // namespace

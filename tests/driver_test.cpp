@@ -6,9 +6,8 @@
 #include "schemas/encoding.hpp"
 #include "tests/check.hpp"
 #include "tests/support/fake_host.hpp"
+#include "tests/support/tls_server.hpp"
 #include <absl/strings/escaping.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <thread>
 
@@ -278,63 +277,13 @@ TEST_CASE("a booking goes through the simulated eterm host, which refuses or evi
   }
 }
 
-/// Answers OK to each line over TLS, one connection at a time, with a new certificate for `localhost`.
-class tls_host {
-public:
-  tls_host() {
-    X509_gmtime_adj(X509_getm_notBefore(certificate_.get()), -60);
-    X509_gmtime_adj(X509_getm_notAfter(certificate_.get()), 3600);
-    X509_set_pubkey(certificate_.get(), key_.get());
-    X509_NAME* name = X509_get_subject_name(certificate_.get());
-    X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>("localhost"), -1, -1,
-                               0);
-    X509_set_issuer_name(certificate_.get(), name);
-    X509_sign(certificate_.get(), key_.get(), EVP_sha256());
-    SSL_CTX_use_certificate(context_.get(), certificate_.get());
-    SSL_CTX_use_PrivateKey(context_.get(), key_.get());
-    std::signal(SIGPIPE, SIG_IGN);
-    thread_ = std::jthread{[this] {
-      while (const descriptor link{::accept(door_.get(), nullptr, nullptr)})
-        serve(link);
-    }};
-  }
-  tls_host(const tls_host&) = delete;
-  tls_host& operator=(const tls_host&) = delete;
-  ~tls_host() { shutdown(door_.get(), SHUT_RDWR); }
-
-  void write_certificate(const std::filesystem::path& file) const {
-    const std::unique_ptr<BIO, int (*)(BIO*)> out{BIO_new_file(file.c_str(), "w"), BIO_free};
-    PEM_write_bio_X509(out.get(), certificate_.get());
-  }
-  std::string fingerprint() const {
-    std::string digest(32, '\0');
-    X509_digest(certificate_.get(), EVP_sha256(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-    return absl::BytesToHexString(digest);
-  }
-
-  endpoint address{"127.0.0.1", free_port()};
-  std::atomic<int> lines = 0;
-
-private:
-  void serve(const descriptor& link) {
-    const std::unique_ptr<SSL, void (*)(SSL*)> session{SSL_new(context_.get()), SSL_free};
-    SSL_set_fd(session.get(), link.get());
-    SSL_set_accept_state(session.get());
-    for (char letter = 0; SSL_read(session.get(), &letter, 1) == 1;)
-      if (letter == '\n' && ++lines > 0)
-        SSL_write(session.get(), "OK\r\n", 4);
-  }
-
-  std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key_{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
-                                                      EVP_PKEY_free};
-  std::unique_ptr<X509, void (*)(X509*)> certificate_{X509_new(), X509_free};
-  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
-  descriptor door_ = blocking_socket::listen(address);
-  std::jthread thread_;
-};
-
 TEST_CASE("over TLS, no password leaves until the host is verified by authority and name, or by fingerprint") {
-  tls_host host;
+  std::atomic<int> lines = 0;
+  const tls_server host{[&](SSL* session) {
+    for (char letter = 0; SSL_read(session, &letter, 1) == 1;)
+      if (letter == '\n' && ++lines > 0)
+        SSL_write(session, "OK\r\n", 4);
+  }};
   for (const auto& [settings, outcome] :
        {std::pair{"true"s, "not trusted"},
         {"{ca: ca.pem}", "mismatch"},
@@ -354,7 +303,7 @@ TEST_CASE("over TLS, no password leaves until the host is verified by authority 
     if (contains(outcome, "accepted"))
       CHECK(node.get("terminal.run", "{agent_id: A, commands: [X]}", "replies") == R"(["OK"])");
     else
-      CHECK(host.lines == 0);
+      CHECK(lines == 0);
   }
 }
 

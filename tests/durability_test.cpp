@@ -74,6 +74,22 @@ TEST_CASE("the journal is trimmed, and actors keep to the memory budget") {
   CHECK(node.get("actor.list", "{asleep: true, limit: 0}", "total") == std::to_string(users + 1));
 }
 
+TEST_CASE("text with control characters is the same after snapshots and restarts") {
+  test_node node{"features: {last: {fn: last, of: note}, by_target: {fn: count, by: target}}"};
+  const std::string odd{"a\0\1\n\r\x1b\x7f", 7};
+  node.connect().call("event.put",
+                      pack_map("events", raw{pack_list(raw{pack_map("id", odd, "user", odd, "action", odd, "target",
+                                                                    odd, "attrs", raw{pack_map("note", odd)})})}));
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    node.restart(signal);
+    CHECK(value{node.connect().call("profile.get", pack_map("user", odd)).c_str()}["features"].packed() ==
+          pack_map("by_target", raw{pack_map(odd, 1)}, "last", odd));
+    CHECK(
+        value{node.connect().call("event.search", pack_map("target", odd)).c_str()}["events"].item(0)["user"].text() ==
+        odd);
+  }
+}
+
 TEST_CASE("an idle actor sleeps, a killed one restarts, and neither forgets") {
   test_node node{"cluster: {sleep_after: 100ms}\nfeatures: {n: {fn: count}}"};
   node.ask("event.put", "{events: [{user: u, action: a}]}");
@@ -128,7 +144,7 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
   write_file(node.path("data/FORMAT"), "troupe 99\n");
-  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 3");
+  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 4");
 }
 
 void replace_in(const std::filesystem::path& file, std::string_view from, std::string_view to) {

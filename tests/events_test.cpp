@@ -71,7 +71,7 @@ TEST_CASE("a sleeping user's events expire, and declared features outlive them")
   wait_until("the sweep", [&] { return node.get("cluster.status", "{}", "nodes.0.journal_tail") != "0"; });
   node.restart(SIGKILL);
   CHECK(node.get("actor.inspect", "{kind: profile, key: u}", "state") ==
-        R"({"events":0,"oldest":null,"newest":null,"features":{"n":1},"rules":null})");
+        R"({"events":0,"oldest":null,"newest":null,"features":{"n":1},"rules":null,"erased_at":null})");
 }
 
 } // namespace

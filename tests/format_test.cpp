@@ -48,7 +48,41 @@ TEST_CASE("a data folder of format 1 opens whole") {
     CHECK(node.get("profile.get", "{user: u}", "features") == R"({"m":3,"n":3})");
     CHECK(node.get("terminal.list", "{}", "terminals.0.terminal_no") == "T1");
   }
-  CHECK(read_file(node.path("data/FORMAT")) == "troupe 3\n");
+  CHECK(read_file(node.path("data/FORMAT")) == "troupe 4\n");
+}
+
+// Each folder was written by the release of its format, which was then killed. User u has an event that expired
+// and one in the journal, and user big has two pages of them. From format 3, u has had a reward.
+TEST_CASE("the data folders that earlier releases wrote open whole") {
+  for (const int format : {2, 3}) {
+    CAPTURE(format);
+    test_node node{"", false};
+    REQUIRE(process{{"tar", "-xf", fmt::format(TROUPE_SOURCE "/tests/formats/{}.tar.xz", format), "-C", node.path("")}}
+                .wait() == 0);
+    // A file with no definitions would take theirs away.
+    write_file(node.path("shops.csv"), "id,name\ns1,Tea House\n");
+    node.write_config(fmt::format(
+        "features: {{n: {{fn: count}}, spend: {{fn: sum, of: amount, days: 36500}}, shops: {{fn: distinct, of: "
+        "target}}, first: {{fn: first, of: target}}}}\n"
+        "tables: {{shops: {{file: shops.csv, key: id}}}}\npipelines: {{p: {{transform: [{{lookup: shops, by: "
+        "target}}]}}}}\n"
+        "rules: {{first: {{action: buy, once: ever, emit: rewards}}}}\nexports: {{lake: {{folder: lake}}}}"));
+    node.start();
+    for (const int signal : {SIGKILL, SIGTERM, SIGKILL}) {
+      CHECK(node.ask("profile.get", "{user: u}") ==
+            R"({"known":true,"features":{"first":"gone","n":2,"shops":2,"spend":3.5}})");
+      CHECK(node.get("profile.events", "{user: u}", "events.0.attrs.name") == "Tea House");
+      CHECK(node.get("event.search", "{target: s1}", "count") == "101");
+      CHECK(node.get("event.put", "{events: [{id: 7, user: big, action: view, target: s1, time: 1700000000007}]}",
+                     "duplicates") == "1");
+      CHECK(node.get("stream.tail", "{stream: rewards}", "items.0.user") == (format < 3 ? "null" : "u"));
+      wait_until("the export", [&] { return node.get("cluster.status", "{}", "exports.0.complete_at") != "null"; });
+      node.restart(signal);
+    }
+    process counter{{"sh", "-c", R"(gzip -dc "$0"/dt=*/*/* | wc -l)", node.path("lake")}};
+    counter.wait();
+    CHECK(counter.output() == "301\n");
+  }
 }
 
 } // namespace

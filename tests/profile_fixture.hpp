@@ -15,7 +15,8 @@ struct lone_profile {
     event sent;
     sent.read(value{packed}, host.defs().zone);
     packer item;
-    sent.pack_body(item.put_all(profile_item::event, sent.time.value_or(host.time.wall), sent.id));
+    sent.pack_body(item.put_all(profile_item::arrival, host.time.wall, raw{pack_list()},
+                                sent.time.value_or(host.time.wall), sent.id));
     return host.commit(item.bytes());
   }
   verdict add(std::string_view id, moment time, std::string_view attrs = "{}") {

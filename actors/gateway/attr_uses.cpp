@@ -53,7 +53,9 @@ private:
 
 std::string attr_uses_of(const definitions& defs, const pipeline_definition& pipeline) {
   attr_uses uses;
-  for (const auto& [name, declared] : defs.features) {
+  for (const auto& [name, declared] : defs.features.aggregates()) {
+    if (declared->by)
+      uses.note(*declared->by, "any");
     if (declared->of)
       uses.note(*declared->of, declared->needs_numbers() ? "number" : "any");
     uses.note(declared->events);

@@ -1,6 +1,7 @@
 #include "actors/gateway/commands.hpp"
 
 #include "actors/gateway/attr_uses.hpp"
+#include "actors/gateway/backfill.hpp"
 #include "actors/gateway/letter_intake.hpp"
 #include "actors/gateway/replay.hpp"
 #include "actors/stream/messages.hpp"
@@ -11,12 +12,6 @@ namespace {
 
 intake_options options_in(const field& request) {
   return {request["pipeline"] ? request["pipeline"].id() : "", request["history"].is_set()};
-}
-
-/// Throws `not_found` if it names a pipeline that does not exist.
-void check_pipeline(front& node, const std::string& name) {
-  if (const auto defs = node.defs(); !name.empty())
-    named_in(defs->pipelines, "pipeline", name);
 }
 
 auto answering(reply& done) {
@@ -31,9 +26,9 @@ void put_unanswered(front& node, gateway_state& shared, intake_options options, 
   options.id_stem = make_id(node.now().wall);
   const auto defs = node.defs();
   const bool is_known = options.pipeline.empty() || defs->pipelines.contains(options.pipeline);
-  const auto keep_failures = [&node, options, stream = dead_letters_of(is_known ? options.pipeline : ""),
-                              sent = std::string{events.packed()},
-                              arrived = node.now().wall](const result<intake_report>& outcome) {
+  auto keep_failures = [&node, defs, options, stream = dead_letters_of(is_known ? options.pipeline : ""),
+                        sent = std::string{events.packed()}, arrived = node.now().wall,
+                        done = std::move(done)](const result<intake_report>& outcome) {
     std::size_t index = 0;
     std::size_t next = 0;
     for (const value each : value{sent}.items()) {
@@ -49,17 +44,14 @@ void put_unanswered(front& node, gateway_state& shared, intake_options options, 
                           fmt::format("{:x}", node.random()),
                           options.is_history,
                           arrived};
-      node.emit({stream_kind_id, stream},
-                failed.piece(options.pipeline, outcome ? outcome->rejected[next++].second : outcome.error().message));
+      node.emit(
+          {stream_kind_id, stream},
+          failed.piece(*defs, options.pipeline, outcome ? outcome->rejected[next++].second : outcome.error().message));
     }
     if (!outcome || next > 0)
-      node.warn(fmt::format("records failed, and are in the stream {}", in_quotes(stream)), outcome ? next : index);
+      warn_of_letters(node, stream, outcome ? next : index);
   };
-  if (!is_known)
-    return keep_failures(error{error_code::not_found, unknown_in(defs->pipelines, "pipeline", options.pipeline)});
-  take_events(
-      node, shared, options, events,
-      [keep_failures, done = std::move(done)](const result<intake_report>& outcome) { keep_failures(outcome); });
+  take_events(node, shared, options, events, std::move(keep_failures));
 }
 
 void put_events(front& node, gateway_state& shared, const field& request, reply& done) {
@@ -67,7 +59,6 @@ void put_events(front& node, gateway_state& shared, const field& request, reply&
   const value events = request["events"].list(limits::events_per_put);
   if (!done.caller())
     return put_unanswered(node, shared, options, events, done);
-  check_pipeline(node, options.pipeline);
   take_events(node, shared, options, events, answering(done));
 }
 
@@ -79,7 +70,6 @@ std::string read_data(const field& given) {
 
 void put_records(front& node, gateway_state& shared, const field& request, reply& done) {
   const intake_options options = options_in(request);
-  check_pipeline(node, options.pipeline);
   const std::string fresh_key = fmt::format("{:x}{:x}", node.random(), node.random());
   const moment now = node.now().wall;
   std::vector<letter> letters;
@@ -89,12 +79,7 @@ void put_records(front& node, gateway_state& shared, const field& request, reply
                        each["key"] ? each["key"].text() : fmt::format("{}.{}", fresh_key, letters.size()),
                        options.is_history, now});
   }
-  absl::AnyInvocable<void(result<intake_report>)> then = answering(done);
-  try {
-    take_letters(node, shared, options, letters, std::move(then));
-  } catch (const refusal& problem) {
-    then(problem.reason()); // NOLINT(bugprone-use-after-move): it is thrown first.
-  }
+  take_letters(node, shared, options, letters, answering(done));
 }
 
 void reject_records(front& node, gateway_state& /*shared*/, const field& request, reply& done) {
@@ -115,7 +100,7 @@ void reject_records(front& node, gateway_state& /*shared*/, const field& request
       failed.key = each["key"].text();
     else
       failed.occurrence = occurrence;
-    pieces.push_back(failed.piece(options.pipeline, each["reason"].text()));
+    pieces.push_back(failed.piece(*defs, options.pipeline, each["reason"].text()));
   }
   done.mark_doubtful();
   store_dead_letters(node, options.pipeline, pieces,
@@ -137,15 +122,14 @@ std::string pack_trial(const intake_report& report) {
                                                                      : "accepted";
     events.add().put_map("stages", raw{stages.as_list()}, "to", report.destinations[index], "outcome", outcome);
   }
-  return pack_map("events", raw{events.as_list()}, "warnings", value{report.packed().c_str()}["warnings"]);
+  return pack_map("events", raw{events.as_list()}, "warnings", raw{report.packed_warnings()});
 }
 
 void test_pipeline(front& node, gateway_state& shared, const command_request& request, reply& done) {
   if (!request.from.mask.empty())
     refuse(error_code::denied, "a trial cannot be masked, and service {} has a mask", in_quotes(request.from.name));
-  const intake_options options{request["pipeline"].id(), true, true};
+  const intake_options options{request["pipeline"].id(), true, intake_options::task::trial};
   const value events = request["events"].list(1000);
-  check_pipeline(node, options.pipeline);
   take_events(node, shared, options, events, [done = std::move(done)](const result<intake_report>& outcome) mutable {
     done(outcome ? answer{pack_trial(*outcome)} : answer{outcome.error()});
   });
@@ -161,7 +145,7 @@ void describe_pipeline(front& node, const field& request, reply& done) {
 
 void replay_letters(front& node, gateway_state& shared, const field& request, reply& done) {
   const std::string pipeline = options_in(request).pipeline;
-  check_pipeline(node, pipeline);
+  pipeline_named(*node.defs(), pipeline);
   replay(node, shared, pipeline, std::move(done));
 }
 
@@ -175,7 +159,8 @@ command_handlers gateway_commands() {
   };
   return {{"event.put", with_state(put_events)},           {"pipeline.put", with_state(put_records)},
           {"pipeline.reject", with_state(reject_records)}, {"pipeline.test", with_state(test_pipeline)},
-          {"pipeline.replay", with_state(replay_letters)}, {"pipeline.get", describe_pipeline}};
+          {"pipeline.replay", with_state(replay_letters)}, {"pipeline.get", describe_pipeline},
+          {"pipeline.backfill", with_state(backfill)}};
 }
 
 } // namespace troupe

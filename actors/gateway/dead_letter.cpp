@@ -1,9 +1,29 @@
 #include "actors/gateway/dead_letter.hpp"
 
+#include "actors/gateway/event_maker.hpp"
+#include "actors/gateway/intake.hpp"
 #include "actors/stream/messages.hpp"
+#include "schemas/digest.hpp"
+#include "schemas/json.hpp"
 #include "schemas/text.hpp"
 
 namespace troupe {
+namespace {
+
+/// So that the letter goes when its user is erased. Empty if it is too broken to tell.
+std::string user_in(const letter& failed, const definitions& defs, std::string_view pipeline) {
+  if (failed.is_event)
+    return text_of(value{failed.data}["user"]).substr(0, limits::id_bytes);
+  try {
+    const parse_definition& parse = pipeline_named(defs, std::string{pipeline}).parse;
+    const auto first = records_in(failed.data, parse, value{})->next();
+    return first && first->problem.empty() ? event_maker{parse}.user_in(*first).substr(0, limits::id_bytes) : "";
+  } catch (const refusal&) {
+    return {};
+  }
+}
+
+} // namespace
 
 letter letter::read(value item) {
   const bool is_event = !item["event"].is_nil();
@@ -19,11 +39,11 @@ letter letter::read(value item) {
           item["attempts"].natural()};
 }
 
-std::string letter::piece(std::string_view pipeline, std::string_view reason) const {
+std::string letter::piece(const definitions& defs, std::string_view pipeline, std::string_view reason) const {
   const std::string name = pack(blob{data}, occurrence, key, attempts);
   packer item;
-  item.map(8).put_all("id", fmt::format("{:016x}{:016x}", hash_of(name), hash_of(name, 1)), "pipeline", pipeline,
-                      "time", arrived, "source", source, "reason", reason, "attempts", attempts + 1);
+  item.map(8).put_all("id", id_from(name), "pipeline", pipeline, "time", arrived, "source", source, "reason", reason,
+                      "attempts", attempts + 1);
   if (is_event)
     item.put_all("event", raw{data});
   else if (is_utf8(data))
@@ -31,7 +51,8 @@ std::string letter::piece(std::string_view pipeline, std::string_view reason) co
   else
     item.put_all("data", blob{data});
   item.put("replay").put_list(is_decoded, occurrence, key, is_history);
-  return pack_append(arrived, {}, true, item.bytes());
+  // A record may be one that is being read again, from before its user was erased.
+  return pack_append(arrived, user_in(*this, defs, pipeline), true, item.bytes(), is_event ? arrived : dawn);
 }
 
 std::string with_default(value event, std::string_view key, std::string_view packed) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schemas/packer.hpp"
+#include "schemas/definitions.hpp"
 
 namespace troupe {
 
@@ -9,7 +9,7 @@ struct letter {
   /// Takes an item of a stream of dead letters.
   static letter read(value item);
   /// The piece that adds it there. The same letter is added only once.
-  std::string piece(std::string_view pipeline, std::string_view reason) const;
+  std::string piece(const definitions& defs, std::string_view pipeline, std::string_view reason) const;
 
   std::string data; ///< Records in the pipeline's format, or else a packed event.
   bool is_event = false;

@@ -198,8 +198,7 @@ std::uint64_t event_maker::collect_attrs(value columns, bool needs_hash) {
       put_attr(attrs_.put(name), name, source, given);
       ++attr_count_;
     }
-  if (attrs_.size() > limits::event_bytes)
-    refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+  check_event_size(attrs_.size());
   return hash;
 }
 
@@ -241,6 +240,12 @@ void event_maker::make_one(value columns, std::size_t index, bool is_listed, rec
   else if (time)
     event_.put_all("time", calendar{}.format(*time));
   to.take(event_.bytes());
+}
+
+std::string event_maker::user_in(const record& source) const {
+  flattener common{parse_};
+  common.add("", value{source.packed});
+  return read_text(value{common.columns.as_map().c_str()}, parse_.user);
 }
 
 void event_maker::make(const record& source, receiver& to) {

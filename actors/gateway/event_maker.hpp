@@ -26,6 +26,8 @@ public:
   explicit event_maker(const parse_definition& parse);
 
   void make(const record& source, receiver& to);
+  /// Empty if it is blank, or is named only in its events. Throws a refusal.
+  std::string user_in(const record& source) const;
 
 private:
   void make_one(value columns, std::size_t index, bool is_listed, receiver& to);

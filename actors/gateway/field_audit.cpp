@@ -13,7 +13,9 @@ bool all_numbers(value content) {
 } // namespace
 
 field_audit::field_audit(const definitions& defs) {
-  for (const auto& [name, subject] : defs.features) {
+  for (const auto& [name, subject] : defs.features.aggregates()) {
+    if (subject->by)
+      probes_.push_back({name, subject.get(), &*subject->by, nullptr});
     if (subject->of)
       probes_.push_back({name, subject.get(), &*subject->of, nullptr});
     const event_field* previous = nullptr;
@@ -35,8 +37,9 @@ void field_audit::check(const stored_event& event) {
     const value content = event.get(*current.field);
     if (content.is_nil())
       ++current.missing;
-    else if (current.test != nullptr ? !current.test->comparable(content)
-                                     : current.subject->needs_numbers() && !all_numbers(content))
+    else if (current.test != nullptr
+                 ? !current.test->comparable(content)
+                 : current.subject->needs_numbers() && *current.field == current.subject->of && !all_numbers(content))
       ++current.mistyped;
   }
 }

@@ -4,6 +4,7 @@
 #include "actors/profile/items.hpp"
 #include "actors/stream/messages.hpp"
 #include "actors/table/table.hpp"
+#include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include <random>
 
@@ -14,19 +15,14 @@ namespace {
 constexpr int most_slow_events = 3;
 constexpr std::uint32_t no_item = ~std::uint32_t{0};
 
-void check_time(moment time, const definitions& defs, moment now) {
+void check_time(std::string_view action, moment time, const definitions& defs, moment now) {
   constexpr moment year_1900{std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}};
   if (time > now + 24h)
     refuse("time {} is more than a day ahead", defs.zone.format(time));
   if (time < year_1900)
     refuse("time {} is before 1900", defs.zone.format(time));
-  if (defs.keep && time <= now - *defs.keep)
-    refuse("time {} is older than events.keep ({})", defs.zone.format(time), format_duration(*defs.keep));
-}
-
-const pipeline_definition& no_pipeline() {
-  static const pipeline_definition plain = pipeline_definition::read({}, field{value{}}, {});
-  return plain;
+  if (const retention::length kept = defs.keep.of(action); time <= retention::limit(kept, now))
+    refuse("time {} is older than events.keep ({})", defs.zone.format(time), format_duration(kept.value_or(0ms)));
 }
 
 /// One batch. Each event goes through the steps until one needs rows, and waits there for the rest.
@@ -36,11 +32,10 @@ public:
 
   intake(front& node, gateway_state& shared, const intake_options& options)
       : node_{node}, shared_{shared}, defs_{node.defs()}, now_{node.now().wall},
-        pipeline_{options.pipeline.empty() ? no_pipeline() : *named_in(defs_->pipelines, "pipeline", options.pipeline)},
-        options_{options}, has_rules_{!options.is_history && pipeline_.has_rules && !defs_->rules.empty()},
-        audit_{*defs_} {
+        pipeline_{pipeline_named(*defs_, options.pipeline)}, options_{options},
+        has_rules_{!options.is_history && pipeline_.has_rules && !defs_->rules.empty()}, audit_{*defs_} {
     const auto& senders = pipeline_.senders;
-    if (!options_.is_trial &&
+    if (options_.stores() &&
         std::any_of(senders.begin(), senders.end(), [](const auto& each) { return !each.stream.empty(); }))
       ticket_.emplace(shared.feed, node, options.pipeline);
   }
@@ -48,7 +43,7 @@ public:
   void start(value events, completion then) {
     then_ = std::move(then);
     const auto& steps = pipeline_.transform;
-    if (options_.is_trial) {
+    if (options_.is_trial()) {
       report_.stages.resize(events.size());
       report_.destinations.resize(events.size());
     }
@@ -118,7 +113,7 @@ private:
   }
 
   void note_stage(std::size_t index, std::string_view step, const event& current) {
-    if (!options_.is_trial)
+    if (!options_.is_trial())
       return;
     packer out;
     current.put(out.map(2).put_all("step", step, "event"));
@@ -209,25 +204,30 @@ private:
     if (current.user.starts_with(reserved_prefix))
       refuse("users that start with {} are troupe's own", in_quotes(reserved_prefix));
     const moment time = current.time.value_or(now_);
-    check_time(time, *defs_, now_);
+    if (options_.does == intake_options::task::transform) {
+      packer body;
+      current.pack_body(body);
+      report_.bodies.emplace_back(index, body.take());
+      return;
+    }
+    check_time(current.action, time, *defs_, now_);
     item_.clear();
-    const std::size_t body_start = item_.put_all(profile_item::event, time, current.id).size();
+    const std::size_t body_start = item_.put_all(time, current.id).size();
     current.pack_body(item_);
-    if (item_.size() + current.user.size() > limits::event_bytes)
-      refuse("the event is larger than {} KiB", limits::event_bytes / kib);
+    check_event_size(item_.size() + current.user.size());
     const stored_event made{time, current.id, item_.bytes().substr(body_start)};
     const auto& senders = pipeline_.senders;
     const bool is_for_profile = std::any_of(senders.begin(), senders.end(), [&](const auto& each) {
       return each.stream.empty() && each.takes.matches(made);
     });
     const std::size_t earlier = outgoing_.size();
-    if (ticket_ || options_.is_trial)
+    if (ticket_ || options_.is_trial())
       send_to_streams(made, current.user, is_for_profile ? static_cast<std::uint32_t>(batch_.count()) : no_item);
     if (is_for_profile)
       send_to_profile(index, made, current.user);
     else
       ++(outgoing_.size() > earlier ? report_.accepted : report_.filtered);
-    if (!options_.is_trial)
+    if (!options_.is_trial())
       return;
     report_.destinations[index].assign(is_for_profile ? 1 : 0, "profiles");
     for (const outgoing& each : std::span{outgoing_}.subspan(earlier))
@@ -247,7 +247,7 @@ private:
       if (piece.empty()) {
         packer shown;
         made.put(shown, user);
-        piece = pack_append(now_, user, false, shown.bytes());
+        piece = pack_append(now_, user, false, shown.bytes(), made.time());
       }
       bytes_ += piece.size();
       outgoing_.push_back({item, std::move(stream), piece});
@@ -257,16 +257,15 @@ private:
   void send_to_profile(std::size_t index, const stored_event& made, std::string_view user) {
     audit_.check(made);
     indexes_.push_back(static_cast<std::uint32_t>(index));
-    const std::string rules = has_rules_ ? rules_for(*defs_, made, now_) : std::string{};
-    if (rules.empty())
-      batch_.add(profile_kind_id, user, item_.bytes());
-    else
-      batch_.add(profile_kind_id, user, pack(profile_item::live_event, now_, raw{rules}, raw{item_.bytes().substr(1)}));
+    arrival_.clear();
+    arrival_.put_all(profile_item::arrival, now_, raw{has_rules_ ? rules_for(*defs_, made, now_) : pack_list()},
+                     raw{item_.bytes()});
+    batch_.add(profile_kind_id, user, arrival_.bytes());
   }
 
   void store() {
     audit_.report(report_.warnings);
-    if (options_.is_trial)
+    if (!options_.stores())
       return conclude();
     for (const auto& [message, count] : report_.warnings)
       node_.warn(message, count);
@@ -285,6 +284,8 @@ private:
                                       "conflict: this user has an event with the same id and other content");
       else if (verdicts[item] == verdict::expired)
         report_.rejected.emplace_back(indexes_[item], "this user's events of that time have passed events.keep");
+      else if (verdicts[item] == verdict::erased)
+        ++report_.warnings["events from before their user was deleted were left out"], ++report_.filtered;
       else
         ++(verdicts[item] == verdict::applied ? report_.accepted : report_.duplicates);
     // A duplicate is sent again, since the request that stored it may have failed just here.
@@ -322,6 +323,7 @@ private:
   int slow_events_ = 0;
 
   packer item_;
+  packer arrival_;
   write_batch batch_;
   std::vector<std::uint32_t> indexes_; ///< Of the event of each of its items.
   std::vector<outgoing> outgoing_;
@@ -330,6 +332,11 @@ private:
 };
 
 } // namespace
+
+const pipeline_definition& pipeline_named(const definitions& defs, const std::string& name) {
+  static const pipeline_definition plain = pipeline_definition::read({}, field{value{}}, {});
+  return name.empty() ? plain : *named_in(defs.pipelines, "pipeline", name);
+}
 
 std::string make_id(moment now) {
   static const auto process = std::random_device{}();
@@ -350,15 +357,26 @@ std::string intake_report::packed() const {
   if (filtered > 0)
     out.put_all("filtered", filtered);
   if (!warnings.empty())
-    out.put("warnings").list(warnings.size());
+    out.put_all("warnings", raw{packed_warnings()});
+  return out.take();
+}
+
+std::string intake_report::packed_warnings() const {
+  packer out;
+  out.list(warnings.size());
   for (const auto& [message, count] : warnings)
     out.put_map("message", message, "count", count);
   return out.take();
 }
 
 void take_events(front& node, gateway_state& shared, const intake_options& options, value events,
-                 absl::AnyInvocable<void(result<intake_report>)>&& then) {
-  const auto job = std::make_shared<intake>(node, shared, options);
+                 absl::AnyInvocable<void(result<intake_report>)> then) {
+  std::shared_ptr<intake> job;
+  try {
+    job = std::make_shared<intake>(node, shared, options);
+  } catch (const refusal& problem) {
+    return then(problem.reason());
+  }
   job->start(events, std::move(then));
 }
 

@@ -15,6 +15,7 @@ struct gateway_state {
 struct intake_report {
   /// As `event.put` answers.
   std::string packed() const;
+  std::string packed_warnings() const;
 
   std::size_t accepted = 0;
   std::size_t duplicates = 0;
@@ -23,24 +24,32 @@ struct intake_report {
   warning_counts warnings = {};
   std::vector<std::string> stages = {}; ///< In a trial: for each event, packed `{step, event}` maps, one after another.
   std::vector<std::vector<std::string>> destinations = {};
+  /// When it only transforms: each event that came through, by its index, as `event::pack_body` gives it.
+  std::vector<std::pair<std::size_t, std::string>> bodies = {};
 };
 
 struct intake_options {
+  enum class task : std::uint8_t { store, trial, transform };
+
   std::string pipeline; ///< Empty for none.
   bool is_history = false;
-  bool is_trial = false;    ///< Nothing is stored.
+  task does = task::store;
   std::string id_stem = {}; ///< From `make_id`, for a caller that must know which ids are made up.
 
+  bool stores() const { return does == task::store; }
+  bool is_trial() const { return does == task::trial; }
   std::string id_at(std::size_t index) const { return fmt::format("{}{:05x}", id_stem, index); }
 };
+
+/// An empty name is that of the one that does nothing but store. Throws `not_found`.
+const pipeline_definition& pipeline_named(const definitions& defs, const std::string& name);
 
 /// Made-up ids rise, so that events with neither id nor time keep the order in which they came.
 std::string make_id(moment now);
 
 /// Checks and transforms a list of events, fills in their ids and times, and stores the good ones
-/// wherever their pipeline sends them. The list need only last for the call. Throws `not_found`, before
-/// it has taken `then`, if there is no such pipeline.
+/// wherever their pipeline sends them. The list need only last for the call.
 void take_events(front& node, gateway_state& shared, const intake_options& options, value events,
-                 absl::AnyInvocable<void(result<intake_report>)>&& then);
+                 absl::AnyInvocable<void(result<intake_report>)> then);
 
 } // namespace troupe

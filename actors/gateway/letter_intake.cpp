@@ -46,7 +46,7 @@ public:
   struct origin {
     std::size_t index; ///< Of its letter.
     letter alone;
-    std::string reason = {}; ///< The first for which one of its events failed.
+    bool has_failed = false;
   };
 
   std::vector<origin> records;
@@ -94,6 +94,10 @@ private:
 
 } // namespace
 
+void warn_of_letters(front& node, std::string_view stream, std::size_t count) {
+  node.warn(fmt::format("records failed, and are in the stream {}", in_quotes(stream)), count);
+}
+
 void store_dead_letters(front& node, std::string_view pipeline, const std::vector<std::string>& pieces,
                         absl::AnyInvocable<void(const std::optional<error>&)> then) {
   if (pieces.empty())
@@ -102,23 +106,28 @@ void store_dead_letters(front& node, std::string_view pipeline, const std::vecto
   const std::string stream = dead_letters_of(pipeline);
   for (const std::string& piece : pieces)
     batch.add(stream_kind_id, stream, piece);
-  node.warn(fmt::format("records failed, and are in the stream {}", in_quotes(stream)), pieces.size());
+  warn_of_letters(node, stream, pieces.size());
   node.write(std::move(batch), [then = std::move(then)](const result<std::vector<verdict>>& outcome) mutable {
     then(outcome ? std::nullopt : std::optional{outcome.error()});
   });
 }
 
 void take_letters(front& node, gateway_state& shared, const intake_options& options, const std::vector<letter>& letters,
-                  absl::AnyInvocable<void(result<intake_report>)>&& then) {
+                  absl::AnyInvocable<void(result<intake_report>)> then) {
   const auto defs = node.defs();
-  const pipeline_definition plain = pipeline_definition::read({}, field{value{}}, defs->zone);
-  const pipeline_definition& pipeline =
-      options.pipeline.empty() ? plain : *named_in(defs->pipelines, "pipeline", options.pipeline);
-  parsed_letters parsed{pipeline.parse, pipeline.parse.format == parse_definition::syntax::csv
-                                            ? attr_uses_of(*defs, pipeline)
-                                            : pack_map()};
-  for (std::size_t index = 0; index < letters.size(); ++index)
-    parsed.add(index, letters[index]);
+  // Its times with no zone are the cluster's.
+  const parse_definition plain = parse_definition::read(field{value{}}, defs->zone);
+  std::optional<parsed_letters> made;
+  try {
+    const pipeline_definition& pipeline = pipeline_named(*defs, options.pipeline);
+    made.emplace(options.pipeline.empty() ? plain : pipeline.parse,
+                 pipeline.parse.format == parse_definition::syntax::csv ? attr_uses_of(*defs, pipeline) : pack_map());
+    for (std::size_t index = 0; index < letters.size(); ++index)
+      made->add(index, letters[index]);
+  } catch (const refusal& problem) {
+    return then(problem.reason());
+  }
+  parsed_letters& parsed = *made;
   const std::string events = parsed.events.as_list();
   take_events(
       node, shared, options, value{events},
@@ -134,8 +143,8 @@ void take_letters(front& node, gateway_state& shared, const intake_options& opti
                          [](const auto& left, const auto& right) { return left.first < right.first; });
         std::vector<std::string> pieces;
         for (auto& [record, reason] : failed) {
-          if (std::exchange(records[record].reason, reason).empty())
-            pieces.push_back(records[record].alone.piece(name, reason));
+          if (!std::exchange(records[record].has_failed, true))
+            pieces.push_back(records[record].alone.piece(*node.defs(), name, reason));
           const std::size_t index = records[record].index;
           const auto first = std::partition_point(records.begin(), records.end(),
                                                   [&](const auto& each) { return each.index < index; });

@@ -68,6 +68,14 @@ public:
 
   std::string_view preamble() const override { return reader_.header_line(); }
 
+  std::vector<std::string> columns() const override {
+    std::vector<std::string> names;
+    names.reserve(columns_.size());
+    for (const column& each : columns_)
+      names.push_back(each.name);
+    return names;
+  }
+
 private:
   enum class reading : std::uint8_t { any, number, plain, text, id };
 

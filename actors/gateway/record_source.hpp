@@ -20,6 +20,8 @@ public:
   virtual std::optional<record> next() = 0;
   /// What must stand before a record's text for it to be read on its own.
   virtual std::string_view preamble() const { return {}; }
+  /// Empty unless the format has a header.
+  virtual std::vector<std::string> columns() const { return {}; }
 };
 
 /// `attrs` is as `pipeline.get` gives it. The arguments must outlive the source. Throws a refusal.

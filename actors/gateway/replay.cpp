@@ -56,16 +56,12 @@ private:
     if (groups_.empty())
       return acknowledge();
     const auto& [pipeline, is_history] = groups_.begin()->first;
-    try {
-      take_letters(node_, shared_, {pipeline, is_history}, groups_.begin()->second,
-                   [self = shared_from_this()](result<intake_report> outcome) {
-                     self->node_.run_aside([self, outcome = std::move(outcome)] {
-                       outcome ? self->count(*outcome) : self->take_refusal(outcome.error());
-                     });
+    take_letters(node_, shared_, {pipeline, is_history}, groups_.begin()->second,
+                 [self = shared_from_this()](result<intake_report> outcome) {
+                   self->node_.run_aside([self, outcome = std::move(outcome)] {
+                     outcome ? self->count(*outcome) : self->take_refusal(outcome.error());
                    });
-    } catch (const refusal& problem) {
-      take_refusal(problem.reason());
-    }
+                 });
   }
 
   void count(const intake_report& report) {
@@ -92,7 +88,7 @@ private:
     std::vector<std::string> pieces;
     pieces.reserve(letters.size());
     for (const letter& each : letters)
-      pieces.push_back(each.piece(group.key().first, reason.message));
+      pieces.push_back(each.piece(*node_.defs(), group.key().first, reason.message));
     rejected_ += pieces.size();
     store_dead_letters(node_, pipeline_, pieces, [self = shared_from_this()](const std::optional<error>& failure) {
       failure ? self->fail(*failure) : self->take_group();

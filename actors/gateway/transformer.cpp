@@ -1,21 +1,14 @@
 #include "actors/gateway/transformer.hpp"
 
 #include "actors/gateway/cells.hpp"
+#include "schemas/digest.hpp"
 #include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
 #include <absl/container/inlined_vector.h>
-#include <openssl/hmac.h>
 
 namespace troupe {
 namespace {
-
-std::string keyed_hash(std::string_view text, const std::string& key) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
-       text.size(), digest.data(), nullptr);
-  return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + 16, ""));
-}
 
 /// Whatever is made from a looked-up attr counts as looked up, so that an event sent again after the
 /// table has changed is still a duplicate.
@@ -105,7 +98,7 @@ struct step_applier {
       if (given.is_list())
         out.list(given.size());
       for (const value item : given.each())
-        out.put(keyed_hash(text_of(item), step.key));
+        out.put(in_hex(keyed_hash(text_of(item), step.key)));
       if (!given.is_nil())
         set(part, out.take(), subject.is_looked_up(part));
     }
@@ -132,9 +125,8 @@ struct step_applier {
   bool operator()(const lua_step& step) const {
     packer before;
     subject.put(before);
-    if (before.size() > limits::event_bytes)
-      refuse("the event is larger than {} KiB", limits::event_bytes / kib);
-    const value outcome{subject.keep(step.function.call(value{before.bytes()}))};
+    check_event_size(before.size());
+    const value outcome{subject.keep(step.function.call(value{before.bytes()}, true))};
     if (outcome.item(0).is_boolean() && !outcome.item(0).boolean())
       return false;
     if (const value given = outcome.item(0); !given.is_nil() && !given.is_boolean() && !given.is_map())
@@ -167,13 +159,6 @@ struct step_applier {
 };
 
 } // namespace
-
-std::string text_of(value content) {
-  if (content.is_string() || content.is_nil())
-    return std::string{content.text()};
-  auto digits = whole_text(content);
-  return digits ? std::move(*digits) : to_json(content);
-}
 
 bool apply_step(const transform_step& step, event& subject, const calendar& zone) {
   return std::visit(step_applier{subject, zone}, step);

@@ -15,9 +15,6 @@ inline bool needs_rows(const transform_step& step) {
 /// Applies a step that does not. Returns false if it filters the event out. Throws a refusal.
 bool apply_step(const transform_step& step, event& subject, const calendar& zone);
 
-/// A value as a key, or as a part of a longer text. Empty for nil.
-std::string text_of(value content);
-
 std::string_view name_of(const transform_step& step);
 
 } // namespace troupe

@@ -32,9 +32,7 @@ answer repeat_outcome(value packed) {
 
 class receipt_keeper final : public entity {
 public:
-  static bool overdue(std::string_view state, const definitions& /*defs*/, moment now) {
-    return moment_of(value{state}) + receipt_life <= now;
-  }
+  bool is_overdue(context& host) override { return run_ && run_->began + receipt_life <= host.now().wall; }
 
   void restore(std::string_view state) override {
     sequence in{state};
@@ -199,7 +197,6 @@ kind receipt_kind() {
   return {.id = receipt_kind_id,
           .name = "receipt",
           .make = [] { return std::unique_ptr<entity>{std::make_unique<receipt_keeper>()}; },
-          .overdue = receipt_keeper::overdue,
           .sweep_period =
               [](const definitions& defs) { return defs.hosts.empty() ? std::nullopt : std::optional<duration>{1h}; }};
 }

@@ -4,14 +4,6 @@
 
 namespace troupe {
 
-/// The times after one moment, up to and including another.
-struct interval {
-  bool holds(moment time) const { return time > after && time <= through; }
-
-  moment after;
-  moment through;
-};
-
 /// One user's events, in order of time and then id, each id once.
 class event_log {
 public:
@@ -21,9 +13,13 @@ public:
 
   void restore(sequence& saved);
   void save(context& host, snapshot& out);
+  /// These two are stored apart from the rest.
+  void restore_marks(value saved);
+  void save_marks(packer& out) const;
+  bool has_marks() const { return ids_ != nullptr; }
 
   std::size_t size() const { return events_.size(); }
-  std::size_t memory() const { return events_.memory() + (ids_ ? sizeof *ids_ + ids_->memory() : 0); }
+  std::size_t memory() const { return events_.memory() + (ids_ ? sizeof *ids_ + ids_->rows.memory() : 0); }
 
   verdict add(context& host, moment time, std::string_view id, std::string_view body);
   /// For a log whose ids never come with two times, and so need no index.
@@ -31,17 +27,36 @@ public:
   void scan(context& host, interval span, order direction, visitor visit);
   /// Newest first, from just before the event with this time and id.
   void scan_back(context& host, moment after, moment time, std::string_view id, visitor visit);
+  /// Those that were added after one place in the journal, up to and including another. Oldest first, from
+  /// just after the event with this time and id.
+  void scan_added(context& host, stamp after, stamp through, moment time, std::string_view id, visitor visit);
   /// The time of the first event in that order.
   std::optional<moment> edge(context& host, order direction);
-  void erase_through(context& host, moment time);
+  /// Gives an event the attrs of two maps, as `stored_event::body_with` does. Returns whether that changed it.
+  bool amend(context& host, moment time, std::string_view id, value own, value looked_up);
+  void erase(context& host, interval span, visitor chosen);
+  /// Erases all, and loads nothing.
+  void clear();
 
 private:
+  /// No event that was added from one place on, until the next mark, is older than a time.
+  struct mark {
+    stamp first;
+    moment oldest;
+  };
+  /// What a log of more than one page needs.
+  struct finder {
+    sorted_rows rows{'i'}; ///< The hash of each id, with its event's time.
+    std::vector<mark> marks;
+  };
+
   std::optional<row> with_id(context& host, std::string_view id);
   void index(context& host, row_key event);
+  void put(context& host, row_key key, std::string_view body, stamp place);
+  void note_added(stamp place, moment time);
 
-  sorted_rows events_{'e'};
-  /// The hash of each id, with its event's time. One page of events needs no index.
-  std::unique_ptr<sorted_rows> ids_;
+  sorted_rows events_{'e'}; ///< Each is its body, and then the place of the journal item that added it.
+  std::unique_ptr<finder> ids_;
 };
 
 } // namespace troupe

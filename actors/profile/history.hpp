@@ -9,16 +9,33 @@ class history {
 public:
   void restore(sequence& saved);
   void save(context& host, snapshot& out);
+  /// What format 4 added, which is stored apart from the rest. It need not be unless `has_more`.
+  void restore_more(sequence& saved);
+  void save_more(context& host, snapshot& out);
+  bool has_more() const { return batch_ || events_.has_marks(); }
 
-  bool empty() const { return events_.size() == 0 && (!archive_ || archive_->empty()); }
+  bool empty() const {
+    return events_.size() == 0 && (!archive_ || archive_->empty()) && (!batch_ || batch_->size() == 0);
+  }
   std::size_t memory() const;
   event_log& events() { return events_; }
 
   /// `is_own` says that troupe made the event, with an id that cannot come with another time.
-  verdict add(context& host, moment time, std::string_view id, std::string_view body, bool is_own = false);
-  /// Lets go of the events up to and including `time`.
-  void expire(context& host, moment time);
+  verdict add(context& host, const stored_event& added, bool is_own = false);
+  /// As `event_log::amend`.
+  bool amend(context& host, moment time, std::string_view id, value own, value looked_up);
+  /// A nil figure removes the row. Returns whether that changed anything.
+  bool put_row(context& host, std::uint64_t view, day date, value figure);
+  /// Some events that are past `keep`, if any have been for long enough.
+  std::optional<expiry> next_expiry(context& host);
+  void expire(context& host, const expiry& due);
+  void clear();
 
+  /// As `event_log::scan`, without those that are past `keep`. They linger for a while, and an answer must
+  /// not depend on how long.
+  void scan(context& host, interval span, event_log::order direction, moment now, event_log::visitor visit);
+  /// Whether none of the events that a feature takes in the span are past `keep`.
+  bool is_whole(context& host, const feature& subject, interval span, moment now);
   /// Packs a feature's value. Returns false if events that it spans have expired uncounted.
   /// `now` decides which are past `keep`.
   bool put_value(context& host, const feature& subject, moment at, moment now, packer& out);
@@ -36,15 +53,18 @@ private:
     bool complete;
   };
 
-  bool fill(context& host, const feature& subject, interval span, tally& into);
+  /// Visits the days of the span that have a batch row, in order.
+  void each_row(context& host, const feature& subject, interval span, absl::FunctionRef<void(interval, value)> visit);
+  /// With `now`, it takes nothing that is past `keep`.
+  bool fill(context& host, const feature& subject, interval span, std::optional<moment> now, tally& into);
+  bool fill_live(context& host, const feature& subject, interval span, std::optional<moment> now, tally& into);
+  bool has_row(context& host, const feature& subject, moment time);
   bool slide(context& host, tracker& moving, interval span);
 
   event_log events_;
-  std::unique_ptr<archive> archive_; ///< Null until an event expires.
+  std::unique_ptr<archive> archive_;   ///< Null until an event expires.
+  std::unique_ptr<sorted_rows> batch_; ///< By day, then view. Null until there is a row.
   std::vector<tracker> trackers_;
 };
-
-/// Events at or before this are past `keep`.
-inline moment retention_limit(const definitions& defs, moment now) { return defs.keep ? now - *defs.keep : dawn; }
 
 } // namespace troupe

@@ -1,22 +1,17 @@
 #include "actors/profile/kind.hpp"
 
-#include "actors/gather.hpp"
+#include "actors/profile/batch.hpp"
+#include "actors/profile/deletion.hpp"
+#include "actors/profile/freshness.hpp"
 #include "actors/profile/profile.hpp"
-#include "schemas/limits.hpp"
-
-#include <absl/container/flat_hash_set.h>
+#include "actors/survey/surveys.hpp"
 
 namespace troupe {
 namespace {
 
-void check_size(const field& given) {
-  if (given.content().packed().size() > limits::query_bytes)
-    given.fail(fmt::format("is larger than {}", format_bytes(limits::query_bytes)));
-}
-
 command_handler ask_user(profile_verb verb) {
   return [verb](front& node, const command_request& request, reply& done) {
-    check_size(request["where"]);
+    check_query_size(request);
     std::string user = request["user"].id();
     request.from.check_may_read(user);
     node.ask({profile_kind_id, std::move(user)}, pack_list(verb, request.content(), request.from.name),
@@ -24,40 +19,12 @@ command_handler ask_user(profile_verb verb) {
   };
 }
 
-std::string combine_values(const std::vector<std::string>& users, const std::vector<std::string>& answers) {
-  collector values;
-  std::vector<std::string> partial;
-  for (std::size_t index = 0; index < users.size(); ++index) {
-    const value outcome{answers[index]};
-    values.add().put_all(users[index], outcome.item(0));
-    if (!outcome.item(1).boolean())
-      partial.push_back(users[index]);
-  }
-  return partial.empty() ? pack_map("values", raw{values.as_map()})
-                         : pack_map("values", raw{values.as_map()}, "partial", partial);
-}
-
-void query(front& node, const command_request& request, reply& done) {
-  const calendar zone = node.defs()->zone;
-  collector question;
-  for (const std::string_view key : {"fn", "of", "action", "where", "window", "days"}) {
-    check_size(request[key]);
-    question.add().put_all(key, request[key].content());
-  }
-  if (request.from.hides(feature::read(request, zone)))
-    refuse(error_code::denied, "the query names an attr that is masked for service {}", in_quotes(request.from.name));
-  // Every user is asked about the same moment.
-  question.add().put_all("at", request["at"] ? request["at"].time(zone) : node.now().wall);
-
-  std::vector<std::string> users;
-  absl::flat_hash_set<std::string> seen;
-  for (const field& user : request["users"].items())
-    if (std::string key = user.id(); seen.insert(key).second)
-      users.push_back(std::move(key));
-  for (const std::string& user : users)
-    request.from.check_may_read(user);
-  gather(node, profile_kind_id, std::move(users), pack_list(profile_verb::query, raw{question.as_map()}),
-         combine_values, std::move(done));
+std::optional<duration> sweep_period(const definitions& defs) {
+  const retention::length kept = defs.keep.shortest();
+  std::optional<duration> period = kept ? std::optional{std::min<duration>(*kept / 2, 1h)} : std::nullopt;
+  for (const std::string& name : defs.features.announced())
+    period = std::min(period.value_or(duration::max()), std::get<stage_list>(defs.features.named(name).form).every);
+  return period;
 }
 
 } // namespace
@@ -68,14 +35,20 @@ kind profile_kind() {
           .make = [] { return std::unique_ptr<entity>{std::make_unique<profile>()}; },
           .commands = {{"profile.get", ask_user(profile_verb::get)},
                        {"profile.events", ask_user(profile_verb::events)},
-                       {"profile.query", query}},
-          .overdue = profile::overdue,
-          .sweep_period =
-              [](const definitions& defs) {
-                return defs.keep ? std::optional{std::min<duration>(*defs.keep / 2, 1h)} : std::nullopt;
-              },
+                       {"profile.intent", ask_user(profile_verb::intent)},
+                       {"profile.query", query_profiles},
+                       {"profile.segment", find_segment},
+                       {"profile.delete", delete_profiles},
+                       {"event.search", search_events},
+                       {"event.funnel", count_funnel},
+                       {"event.paths", find_paths},
+                       {"batch.put", put_batch}},
+          .sweep_period = sweep_period,
           .alarm = profile::alarm,
-          .may_set_alarm = profile::may_set_alarm};
+          .may_set_alarm = profile::may_set_alarm,
+          .survey = make_profile_surveyor,
+          .terms_in = profile::terms_in,
+          .status = report_freshness};
 }
 
 } // namespace troupe

@@ -1,98 +1,123 @@
 #include "actors/profile/profile.hpp"
 
-#include "schemas/limits.hpp"
-
-#include <charconv>
+#include "actors/profile/feature_reader.hpp"
+#include "actors/profile/intent.hpp"
+#include "actors/profile/reads.hpp"
+#include "schemas/digest.hpp"
 
 namespace troupe {
 namespace {
 
 using order = event_log::order;
 
-/// Events expire together, a little after they are due, so that expiry costs little.
-bool is_overdue(moment oldest, const definitions& defs, moment now) {
-  return defs.keep && oldest <= now - *defs.keep - std::min<duration>(*defs.keep / 8, 1h);
-}
-
-/// One query goes to many users in a row, and is read once.
-const feature& read_query(const field& request, const calendar& zone) {
-  thread_local std::string last_request;
-  thread_local feature last;
-  std::string current = pack(request.content(), zone.name());
-  if (current != last_request) {
-    last = feature::read(request, zone);
-    last_request = std::move(current);
-  }
-  return last;
-}
-
-/// A cursor is the time and the id of the last event given, with a colon between them.
-std::pair<moment, std::string> read_cursor(const field& given) {
-  const std::string text = given.text();
-  std::int64_t time = 0;
-  const char* const rest = std::from_chars(text.data(), text.data() + text.size(), time).ptr;
-  if (rest == text.data() || *rest != ':')
-    given.fail("is not one that profile.events gave");
-  return {moment{duration{time}}, {rest + 1, text.data() + text.size()}};
-}
+/// An older event is a part of an import, in the middle of which a user's stage means nothing.
+constexpr duration freshness = 1h;
 
 } // namespace
 
 std::optional<moment> profile::alarm(std::string_view state) {
   sequence saved{state};
-  // The oldest time, the events, their ids, the archive and the usage.
+  // A spare value, the events, their ids, the archive and the usage.
   for (int skipped = 0; skipped < 5; ++skipped)
     saved.take();
   return rule_book::alarm_in(saved.take());
 }
 
 bool profile::may_set_alarm(std::string_view item) {
-  const auto type = enum_of<profile_item>(value{item});
-  return type != profile_item::event && type != profile_item::expiry && type != profile_item::delivered;
+  const value first{item};
+  switch (enum_of<profile_item>(first)) {
+  case profile_item::arrival:
+  case profile_item::batch: return first.next().next().size() > 0;
+  case profile_item::usage:
+  case profile_item::caller:
+  case profile_item::deadline:
+  case profile_item::stage: return true;
+  default: return false;
+  }
 }
 
-bool profile::overdue(std::string_view state, const definitions& defs, moment now) {
-  const auto oldest = optional_moment_of(value{state});
-  return oldest && is_overdue(*oldest, defs, now);
+bool profile::terms_in(std::string_view item, term_visitor visit) {
+  value at{item};
+  const auto type = enum_of<profile_item>(at);
+  if (type != profile_item::arrival && type != profile_item::event)
+    return type == profile_item::expiry || type == profile_item::erasure;
+  for (int before_body = type == profile_item::arrival ? 5 : 3; before_body > 0; --before_body)
+    at = at.next();
+  if (const std::string_view target = stored_event{{}, {}, {at.start(), item.end()}}.target(); !target.empty())
+    visit(target);
+  return false;
+}
+
+void profile::each_term(context& host, term_visitor visit) {
+  if (!usage_)
+    history_.events().scan(host, {dawn, doomsday}, order::rising, [&](const stored_event& held) {
+      if (!held.target().empty())
+        visit(held.target());
+      return true;
+    });
+}
+
+rule_book& profile::rules() {
+  if (!rules_)
+    rules_ = std::make_unique<rule_book>();
+  return *rules_;
 }
 
 void profile::restore(std::string_view state) {
   sequence saved{state};
-  saved.take(); // The oldest time, for `overdue`.
+  saved.take();
   history_.restore(saved);
   if (const value usage = saved.take(); !usage.is_nil()) {
     usage_ = std::make_unique<usage_book>();
     usage_->restore(usage);
   }
-  if (const value rules = saved.take(); !rules.is_nil()) {
-    rules_ = std::make_unique<rule_book>();
-    rules_->restore(rules);
-  }
+  if (const value book = saved.take(); !book.is_nil())
+    rules().restore(book);
+  changed_at_ = optional_moment_of(saved.take()).value_or(dawn);
+  history_.restore_more(saved);
+  if (!saved.done())
+    erased_ = std::make_unique<erasure>(erasure{moment_of(saved.take()), saved.take().natural()});
 }
 
 void profile::save(context& host, snapshot& out) {
-  out.state.put(history_.events().edge(host, order::rising));
+  out.state.put(std::nullopt);
   history_.save(host, out);
-  const bool has_rules = rules_ != nullptr;
-  if (usage_)
-    usage_->save(host, out);
-  else if (has_rules)
-    out.state.put(std::nullopt);
-  if (has_rules)
-    rules_->save(out.state);
-  if (history_.empty() && !usage_ && !has_rules)
+  usage_ ? usage_->save(host, out) : void(out.state.put(std::nullopt));
+  rules_ ? rules_->save(out.state) : void(out.state.put(std::nullopt));
+  out.state.put(changed_at_);
+  if (history_.has_more() || erased_)
+    history_.save_more(host, out);
+  if (erased_)
+    out.state.put_all(erased_->time, erased_->salt);
+  if (history_.empty() && erased_)
+    out.salt = erased_->salt;
+  else if (history_.empty() && !usage_ && !rules_)
     out.state.clear();
 }
 
+moment profile::changed_at(context& host) {
+  // Before format 4 it was not stored.
+  return changed_at_ != dawn ? changed_at_ : history_.events().edge(host, order::falling).value_or(dawn);
+}
+
 verdict profile::add_event(context& host, const stored_event& added, value rules, moment arrived, bool is_own) {
-  const verdict outcome = history_.add(host, added.time(), added.id(), added.body(), is_own);
-  if (outcome != verdict::applied || rules.size() == 0)
+  if (erased_ && added.time() <= erased_->time)
+    return verdict::erased;
+  const verdict outcome = history_.add(host, added, is_own);
+  if (outcome != verdict::applied)
     return outcome;
-  if (!rules_)
-    rules_ = std::make_unique<rule_book>();
-  history_.forget_undeclared(host.defs());
-  rules_->test(host, history_, rules, added, arrived);
+  changed_at_ = std::max(changed_at_, arrived);
+  test_rules(host, rules, added, arrived);
+  if (is_owner_ && added.time() >= arrived - freshness)
+    store(host, next_stage(host));
   return outcome;
+}
+
+void profile::test_rules(context& host, value tested, const stored_event& cause, moment arrived) {
+  if (tested.size() == 0)
+    return;
+  history_.forget_undeclared(host.defs());
+  rules().test(host, history_, tested, cause, arrived);
 }
 
 void profile::apply_usage(context& host, std::string_view pieces) {
@@ -112,24 +137,81 @@ void profile::apply_usage(context& host, std::string_view pieces) {
   }
 }
 
+verdict profile::apply_batch(context& host, sequence in) {
+  const moment arrived = moment_of(in.take());
+  const value tested = in.take();
+  const std::string_view feature_name = in.take().text();
+  const std::uint64_t view = in.take().natural();
+  const value rows = in.take();
+  verdict outcome = verdict::repeated;
+  std::size_t erased_rows = 0;
+  for (const value each : rows.items())
+    if (erased_ && moment_of(each.item(1)) <= erased_->time)
+      ++erased_rows;
+    else if (history_.put_row(host, view, enum_of<day>(each.item(0)), each.item(2)))
+      outcome = verdict::applied;
+  if (outcome == verdict::applied) {
+    changed_at_ = std::max(changed_at_, arrived);
+    event cause;
+    cause.action = "batch";
+    cause.target = feature_name;
+    packer body;
+    cause.pack_body(body);
+    test_rules(host, tested, {arrived, id_from(pack(arrived, view, rows)), body.bytes()}, arrived);
+    if (is_owner_)
+      store(host, next_stage(host));
+  }
+  return erased_rows == rows.size() ? verdict::erased : outcome;
+}
+
+verdict profile::amend(context& host, sequence in) {
+  const moment arrived = moment_of(in.take());
+  const moment time = moment_of(in.take());
+  const std::string_view id = in.take().text();
+  const value own = in.take();
+  if (!history_.amend(host, time, id, own, in.take()))
+    return verdict::repeated;
+  changed_at_ = std::max(changed_at_, arrived);
+  return verdict::applied;
+}
+
+void profile::erase(context& host, erasure asked) {
+  if (erased_ && erased_->salt == asked.salt)
+    return;
+  // An event from a fast clock must not come back either.
+  asked.time = std::max(
+      {asked.time, history_.events().edge(host, order::falling).value_or(dawn), erased_ ? erased_->time : dawn});
+  erased_ = std::make_unique<erasure>(asked);
+  history_.clear();
+  changed_at_ = dawn;
+  if (rules_)
+    rules_->forget_all_but_payments();
+}
+
 verdict profile::apply(context& host, std::string_view item) {
   sequence in{item};
   verdict outcome = verdict::applied;
-  switch (enum_of<profile_item>(in.take())) {
-  case profile_item::event: {
-    const moment time = moment_of(in.take());
-    const std::string_view id = in.take().text();
-    return history_.add(host, time, id, in.rest());
-  }
-  case profile_item::live_event: {
-    const moment arrived = moment_of(in.take());
-    const value rules = in.take();
-    outcome = add_event(host, {moment_of(in.take()), in.take().text(), in.rest()}, rules, arrived, false);
+  switch (const auto type = enum_of<profile_item>(in.take())) {
+  case profile_item::event:
+  case profile_item::arrival: {
+    const moment arrived = type == profile_item::arrival ? moment_of(in.take()) : dawn;
+    const value tested = type == profile_item::arrival ? in.take() : value{};
+    outcome = add_event(host, {moment_of(in.take()), in.take().text(), in.rest()}, tested, arrived, false);
     break;
   }
-  case profile_item::expiry: history_.expire(host, moment_of(in.take())); break;
+  case profile_item::expiry: history_.expire(host, expiry::read(in)); break;
   case profile_item::usage:
   case profile_item::caller: apply_usage(host, item); break;
+  case profile_item::batch: outcome = apply_batch(host, in); break;
+  case profile_item::amendment: outcome = amend(host, in); break;
+  case profile_item::erasure: erase(host, {moment_of(in.take()), in.take().natural()}); break;
+  case profile_item::stage: {
+    const moment time = moment_of(in.take());
+    const std::string_view feature_name = in.take().text();
+    if (const value next = in.take(); !erased_ || !history_.empty())
+      rules().enter_stage(host, time, feature_name, next, in.take().text());
+    break;
+  }
   case profile_item::deadline:
     if (const moment time = moment_of(in.take()); rules_)
       rules_->pass_deadline(host, history_, time, in.take());
@@ -143,10 +225,36 @@ verdict profile::apply(context& host, std::string_view item) {
   return outcome;
 }
 
+void profile::store(context& host, const std::optional<std::string>& item) {
+  if (item && !std::exchange(is_storing_, true))
+    host.store(*item);
+}
+
 void profile::attend(context& host) {
   is_owner_ = true;
   tend_rules(host);
-  expire_events(host);
+  store(host, next_stage(host));
+  if (const auto due = is_storing_ ? std::nullopt : history_.next_expiry(host))
+    store(host, due->item());
+}
+
+bool profile::is_overdue(context& host) { return history_.next_expiry(host) || next_stage(host); }
+
+std::optional<std::string> profile::next_stage(context& host) {
+  const feature_set& declared = host.defs().features;
+  if (declared.announced().empty() || is_storing_ || usage_)
+    return std::nullopt;
+  const moment now = host.now().wall;
+  history_.forget_undeclared(host.defs());
+  feature_reader figures{host, history_, declared, {now, now, is_owner_}};
+  for (const std::string& name : declared.announced()) {
+    packer next;
+    figures.put(declared.named(name), next);
+    if (!same(value{next.bytes()}, rules_ ? rules_->stage(name) : value{}))
+      return pack(profile_item::stage, now, name, raw{next.bytes()},
+                  std::get<stage_list>(declared.named(name).form).stream);
+  }
+  return std::nullopt;
 }
 
 void profile::tend_rules(context& host) {
@@ -157,31 +265,14 @@ void profile::tend_rules(context& host) {
   if (!deadline)
     return host.wake_at(next_delivery);
   const clocks now = host.now();
-  if (*deadline <= now.wall && !std::exchange(is_storing_, true)) {
+  if (*deadline <= now.wall && !is_storing_) {
     std::vector<std::string_view> names;
     for (const auto& rule : host.defs().rules)
       names.emplace_back(rule.first);
-    host.store(pack(profile_item::deadline, now.wall, names));
+    store(host, pack(profile_item::deadline, now.wall, names));
   }
   // If the store fails, it is tried again then.
   host.wake_at(std::min(next_delivery, *deadline <= now.wall ? now.steady + 1s : now.on_steady(*deadline)));
-}
-
-void profile::expire_events(context& host) {
-  if (!host.defs().keep || is_storing_)
-    return;
-  const moment now = host.now().wall;
-  const auto oldest = history_.events().edge(host, order::rising);
-  if (!oldest || !is_overdue(*oldest, host.defs(), now))
-    return;
-  moment newest = *oldest;
-  int left = 2000; // More would hold up the supervisor's other actors.
-  history_.events().scan(host, {dawn, retention_limit(host.defs(), now)}, order::rising, [&](const stored_event& due) {
-    newest = due.time();
-    return --left > 0;
-  });
-  is_storing_ = true;
-  host.store(pack(profile_item::expiry, newest));
 }
 
 void profile::on_stored(context& host, const std::optional<error>& failure) {
@@ -194,89 +285,23 @@ void profile::handle(context& host, value message, reply& done) {
   if (done.unheard())
     return;
   const field request{message.item(1)};
+  const auto reader = [&]() -> const service_definition& { return host.defs().service(message.item(2).text()); };
   switch (enum_of<profile_verb>(message.item(0))) {
-  case profile_verb::get: return done(get(host, request, host.defs().service(message.item(2).text())));
-  case profile_verb::query: return done(query(host, request));
-  case profile_verb::events: return done(list_events(host, request, host.defs().service(message.item(2).text())));
+  case profile_verb::get: return done(get_features(host, history_, request, reader()));
+  case profile_verb::query: return done(query_feature(host, history_, request));
+  case profile_verb::events: return done(list_events(host, history_, request, reader()));
+  case profile_verb::intent: return done(guess_intent(host, history_, request, reader()));
   case profile_verb::usage: return done(usage_ ? usage_->answer_for(host, message.item(1)) : pack_list());
   }
 }
 
-std::string profile::get(context& host, const field& request, const service_definition& reader) {
-  const definitions& defs = host.defs();
-  const field given_at = request["at"];
-  const std::optional<moment> at = given_at ? std::optional{given_at.time(defs.zone)} : std::nullopt;
-  by_name<feature> chosen;
-  const field names = request["features"];
-  for (const field& name : names.one_or_many())
-    chosen.emplace(name.id(), named_in(defs.features, "feature", name.id()));
-  const by_name<feature>& wanted = names ? chosen : defs.features;
-
-  history_.forget_undeclared(defs);
-  packer values;
-  values.reserve(wanted.size() * 32);
-  values.map(wanted.size());
-  std::vector<std::string> partial;
-  for (const auto& [name, subject] : wanted) {
-    values.put(name);
-    if (!reader.mask.empty() && reader.hides(*subject))
-      values.put(std::nullopt);
-    else if (!(at ? history_.put_value(host, *subject, *at, host.now().wall, values)
-                  : history_.put_present_value(host, subject, host.now().wall, values)))
-      partial.push_back(name);
-  }
-  packer out;
-  out.reserve(values.size() + 32);
-  out.map(partial.empty() ? 2 : 3).put_all("known", !history_.empty(), "features", raw{values.bytes()});
-  if (!partial.empty())
-    out.put_all("partial", partial);
-  return out.take();
-}
-
-std::string profile::query(context& host, const field& request) {
-  const feature& subject = read_query(request, host.defs().zone);
-  packer out;
-  const bool complete =
-      history_.put_value(host, subject, moment_of(request["at"].content()), host.now().wall, out.list(2));
-  return out.put(complete).take();
-}
-
-std::string profile::list_events(context& host, const field& request, const service_definition& reader) {
-  const calendar& zone = host.defs().zone;
-  const filter wanted = filter::read(request, zone);
-  if (reader.hides(wanted))
-    refuse(error_code::denied, "where: names an attr that is masked for service {}", in_quotes(reader.name));
-  const auto most =
-      static_cast<std::size_t>(request["limit"] ? request["limit"].whole(1, limits::events_per_page) : 100);
-  const moment after = std::max(request["from"] ? request["from"].time(zone) - 1ms : dawn,
-                                retention_limit(host.defs(), host.now().wall));
-  std::pair<moment, std::string> end{request["to"] ? request["to"].time(zone) + 1ms : doomsday, {}};
-  if (request["cursor"])
-    end = std::min(end, read_cursor(request["cursor"]));
-
-  collector page;
-  std::string last;
-  std::optional<std::string> cursor;
-  history_.events().scan_back(host, after, end.first, end.second, [&](const stored_event& held) {
-    if (!wanted.matches(held))
-      return true;
-    if (page.count() == most || page.size() > 4 * mib) {
-      cursor = last;
-      return false;
-    }
-    held.put(page.add(), host.key(), reader.mask);
-    last = fmt::format("{}:{}", held.time().time_since_epoch().count(), held.id());
-    return true;
-  });
-  return pack_map("events", raw{page.as_list()}, "cursor", cursor);
-}
-
 std::string profile::inspect(context& host) {
-  const std::string present = get(host, field{value{}}, *service_definition::anonymous());
+  const std::string present = get_features(host, history_, field{value{}}, *service_definition::anonymous());
   event_log& events = history_.events();
   return pack_map("events", events.size(), "oldest", events.edge(host, order::rising), "newest",
                   events.edge(host, order::falling), "features", value{present}["features"], "rules",
-                  raw{rules_ ? rules_->inspect() : pack(std::nullopt)});
+                  raw{rules_ ? rules_->inspect() : pack(std::nullopt)}, "erased_at",
+                  erased_ ? std::optional{erased_->time} : std::nullopt);
 }
 
 } // namespace troupe

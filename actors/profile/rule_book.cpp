@@ -1,6 +1,8 @@
 #include "actors/profile/rule_book.hpp"
 
+#include "actors/profile/feature_reader.hpp"
 #include "actors/stream/messages.hpp"
+#include "schemas/digest.hpp"
 
 namespace troupe {
 namespace {
@@ -45,25 +47,6 @@ bool follows_sequence(context& host, history& past, const rule_definition& rule,
   return !later.empty();
 }
 
-bool meets_conditions(context& host, history& past, const rule_definition& rule, moment cause_time, moment at,
-                      bool is_present) {
-  thread_local packer figure;
-  for (const auto& [subject, tests] : rule.when) {
-    figure.clear();
-    // A late event is judged with all that has come since, unless that would leave it out.
-    if (!rule.unless && subject->after(at, host.defs().zone) >= cause_time)
-      past.put_value(host, *subject, cause_time, at, figure);
-    else if (is_present)
-      past.put_present_value(host, subject, at, figure);
-    else
-      past.put_value(host, *subject, at, at, figure);
-    if (!std::all_of(tests.begin(), tests.end(),
-                     [&](const condition& test) { return test.holds(value{figure.bytes()}); }))
-      return false;
-  }
-  return true;
-}
-
 } // namespace
 
 void rule_book::restore(value saved) {
@@ -80,10 +63,12 @@ void rule_book::restore(value saved) {
   for (const value each : saved.item(5).items())
     bytes_ +=
         (owed_[each.item(0).natural()] = {std::string{each.item(1).text()}, std::string{each.item(2).text()}}).bytes();
+  for (const auto [name, last] : saved.item(6).members())
+    stages_.emplace(name.text(), last.packed());
 }
 
 void rule_book::save(packer& out) const {
-  out.list(6).put_all(owed_.empty() ? next_deadline() : moment{}, rewards_, latest_).map(paid_.size());
+  out.list(7).put_all(owed_.empty() ? next_deadline() : moment{}, rewards_, latest_).map(paid_.size());
   for (const auto& [name, time] : paid_)
     out.put_all(name, time);
   out.list(waits_.size());
@@ -92,6 +77,9 @@ void rule_book::save(packer& out) const {
   out.list(owed_.size());
   for (const auto& [number, each] : owed_)
     out.put_list(number, each.stream, blob{each.item});
+  out.map(stages_.size());
+  for (const auto& [name, last] : stages_)
+    out.put_all(name, raw{last});
 }
 
 std::size_t rule_book::memory() const { return sizeof *this + paid_.capacity() * sizeof paid_[0] + bytes_; }
@@ -106,7 +94,9 @@ void rule_book::pay_if_earned(context& host, history& past, const rule_definitio
                               moment at) {
   // An event from a fast clock must not put the next reward off, nor bring it forward.
   const moment paid_at = rule.unless ? at : std::min(cause.time(), latest_);
-  if (!may_pay(rule, paid_at) || !meets_conditions(host, past, rule, cause.time(), at, at == latest_))
+  feature_reader figures{
+      host, past, rule.features, {at, at, at == latest_, rule.unless ? std::nullopt : std::optional{cause.time()}}};
+  if (!may_pay(rule, paid_at) || !figures.meets(rule.when))
     return;
   const auto last = std::find_if(paid_.begin(), paid_.end(), [&](const auto& each) { return each.first == rule.name; });
   if (last == paid_.end())
@@ -115,10 +105,36 @@ void rule_book::pay_if_earned(context& host, history& past, const rule_definitio
     last->second = std::max(last->second, paid_at);
   const std::string name = pack(rule.name, host.key(), rule.once == repetition::ever ? "" : cause.id());
   packer item;
-  item.map(4).put_all("id", fmt::format("{:016x}{:016x}", hash_of(name), hash_of(name, 1)), "rule", rule.name, "user",
-                      host.key(), "event");
+  item.map(4).put_all("id", id_from(name), "rule", rule.name, "user", host.key(), "event");
   cause.put(item, host.key());
-  bytes_ += (owed_[++rewards_] = {rule.stream, item.take()}).bytes();
+  owe(rule.stream, item.take());
+}
+
+void rule_book::owe(std::string_view stream, std::string item) {
+  bytes_ += (owed_[++rewards_] = {std::string{stream}, std::move(item)}).bytes();
+}
+
+value rule_book::stage(std::string_view feature_name) const {
+  const auto found = stages_.find(feature_name);
+  return found == stages_.end() ? value{} : value{found->second};
+}
+
+void rule_book::enter_stage(context& host, moment time, std::string_view feature_name, value next,
+                            std::string_view stream) {
+  latest_ = std::max(latest_, time);
+  const value last = stage(feature_name);
+  if (same(last, next))
+    return;
+  owe(stream, pack_map("id", id_from(pack(feature_name, host.key(), time, rewards_)), "feature", feature_name, "user",
+                       host.key(), "from", last, "to", next, "time", time));
+  stages_[std::string{feature_name}] = next.packed();
+}
+
+void rule_book::forget_all_but_payments() {
+  waits_.clear();
+  owed_.clear();
+  stages_.clear();
+  bytes_ = 0;
 }
 
 void rule_book::test(context& host, history& past, value rules, const stored_event& added, moment arrived) {
@@ -172,7 +188,8 @@ instant rule_book::deliver(context& host) {
     --first;
   for (; first != owed_.end(); ++first) {
     first->second.next_try = now.steady + delivery_patience;
-    host.deliver({stream_kind_id, first->second.stream}, pack_append(now.wall, host.key(), true, first->second.item),
+    host.deliver({stream_kind_id, first->second.stream},
+                 pack_append(now.wall, host.key(), true, first->second.item, latest_),
                  pack(profile_item::delivered, first->first));
   }
   return owed_.begin()->second.next_try;

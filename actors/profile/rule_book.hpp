@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// What rules remember of one user: who was paid, what is awaited, and the rewards that have yet to
+/// What rules remember of one user: who was paid, what is awaited, the stages last seen, and the items that have yet to
 /// reach their streams. All of it follows from journal items alone, so every copy has the same.
 class rule_book {
 public:
@@ -21,6 +21,10 @@ public:
   /// Ends the waits that were due by `time`. Those of rules that are not named come to nothing.
   void pass_deadline(context& host, history& past, moment time, value rule_names);
   void note_delivered(std::uint64_t number);
+  /// The last that was entered, or nil.
+  value stage(std::string_view feature_name) const;
+  void enter_stage(context& host, moment time, std::string_view feature_name, value next, std::string_view stream);
+  void forget_all_but_payments();
 
   /// Both are for the owner. The first returns when to call it again.
   instant deliver(context& host);
@@ -47,10 +51,12 @@ private:
     instant next_try = instant::min();
   };
 
+  void owe(std::string_view stream, std::string item);
   bool may_pay(const rule_definition& rule, moment at) const;
   void pay_if_earned(context& host, history& past, const rule_definition& rule, const stored_event& cause, moment at);
 
-  std::vector<std::pair<std::string, moment>> paid_; ///< When each rule last did.
+  std::vector<std::pair<std::string, moment>> paid_;       ///< When each rule last did.
+  std::map<std::string, std::string, std::less<>> stages_; ///< Packed, by feature.
   std::multimap<moment, wait> waits_;
   std::map<std::uint64_t, reward> owed_; ///< By number.
   std::size_t bytes_ = 0;                ///< Of waits and rewards.

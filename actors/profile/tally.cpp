@@ -1,126 +1,112 @@
 #include "actors/profile/tally.hpp"
 
+#include "schemas/json.hpp"
+
 namespace troupe {
 namespace {
 
-/// Equal for equal values, however they were packed. No UTF-8 text starts with the byte 0xff.
-std::string identity_of(value item) { return '\xff' + (item.is_number() ? pack(item.number()) : pack(item)); }
+constexpr auto is_empty = [](const auto& sums) { return sums.empty(); };
+constexpr auto memory_of = [](const auto& sums) { return sums.memory(); };
 
 } // namespace
+
+tally::tally(const feature& subject, bool removable) : subject_{&subject}, removable_{removable}, whole_{make()} {}
+
+tally::accumulator tally::make() const {
+  switch (subject_->fn) {
+  case function::count:
+  case function::sum:
+  case function::avg: return totals{};
+  case function::distinct: return value_set{};
+  case function::approx_distinct: return value_sketch{removable_};
+  case function::top:
+  case function::recent: return value_ranking{};
+  case function::first:
+  case function::last:
+  case function::days_since_first:
+  case function::days_since_last: return edge_event{};
+  default: return number_counts{removable_};
+  }
+}
 
 void tally::count_in(const stored_event& event, std::int64_t times) {
   if (!subject_->events.matches(event))
     return;
-  if (!subject_->of) {
-    count_ += times;
-    return;
-  }
-  const value content = event.get(*subject_->of);
-  if (subject_->fn == function::first || subject_->fn == function::last) {
-    if (times < 0)
-      spoiled_ = spoiled_ || (chosen_ && chosen_->id == event.id());
-    else if (!content.is_nil())
-      offer(event.time(), event.id(), content);
-    return;
-  }
-  for (const value item : content.each()) {
-    if (item.is_nil() || (subject_->needs_numbers() && !item.is_number()))
+  if (!subject_->by)
+    return count_into(whole_, event, times);
+  for (const value item : event.get(*subject_->by).each()) {
+    if (item.is_nil())
       continue;
-    count_ += times;
-    if (subject_->needs_numbers())
-      count_number(item.number(), times);
-    else if (subject_->fn == function::distinct && item.is_string())
-      count_distinct(item.text(), times);
-    else if (subject_->fn == function::distinct)
-      count_distinct(identity_of(item), times);
+    const auto group = groups_.try_emplace(text_of(item), make()).first;
+    count_into(group->second, event, times);
+    if (std::visit(is_empty, group->second))
+      groups_.erase(group);
   }
 }
 
-void tally::count_number(number item, std::int64_t times) {
-  if (subject_->fn == function::sum || subject_->fn == function::avg)
-    return sum_.add(times < 0 ? -item : item);
-  // Negated for max, so that the extreme is always the first.
-  const number key = subject_->fn == function::max ? -item : item;
-  if (!removable_ && !extremes_.empty()) {
-    if (extremes_.begin()->first <= key)
-      return;
-    extremes_.clear();
-  }
-  extremes_[key] += times;
-  if (extremes_[key] == 0)
-    extremes_.erase(key);
-}
-
-void tally::count_distinct(std::string_view identity, std::int64_t times) {
-  const auto [entry, is_new] = seen_.try_emplace(absl::string_view{identity.data(), identity.size()}, 0);
-  seen_bytes_ += is_new ? identity.size() : 0;
-  entry->second += times;
-  if (entry->second == 0) {
-    seen_bytes_ -= identity.size();
-    seen_.erase(entry);
-  }
-}
-
-void tally::offer(moment time, std::string_view id, value content) {
-  count_ = 1;
-  if (!chosen_ || (std::pair{time, id} < std::pair{chosen_->time, std::string_view{chosen_->id}}) ==
-                      (subject_->fn == function::first))
-    chosen_ = choice{time, std::string{id}, std::string{content.packed()}};
-}
-
-void tally::save(absl::FunctionRef<void(std::string_view name, std::string_view piece)> keep) const {
-  for (const auto& entry : seen_)
-    keep(entry.first, {});
-  if (empty() || subject_->fn == function::distinct)
-    return;
-  packer out;
-  out.list(2).put(count_);
-  if (chosen_)
-    out.put_list(chosen_->time, chosen_->id, raw{chosen_->content});
-  else if (subject_->fn == function::sum || subject_->fn == function::avg)
-    sum_.save(out);
+void tally::count_into(accumulator& sums, const stored_event& event, std::int64_t times) {
+  const auto add = [&](value item) {
+    std::visit([&](auto& each) { each.add(*subject_, {event.time(), event.id(), item, times}); }, sums);
+  };
+  const value content = subject_->of ? event.get(*subject_->of) : value{};
+  const auto* edge = std::get_if<edge_event>(&sums);
+  if (!subject_->of || (edge != nullptr && !content.is_nil()))
+    add(content);
   else
-    put(out);
-  keep({}, out.bytes());
+    for (const value item : content.each())
+      if (subject_->needs_numbers() ? item.is_number() : !item.is_nil())
+        add(item);
+  spoiled_ = spoiled_ || (edge != nullptr && edge->is_spoiled());
+}
+
+void tally::add_figure(value figure) {
+  if (auto* sums = std::get_if<totals>(&whole_))
+    sums->add_figure(*subject_, figure);
+  for (const value item : figure.items())
+    std::visit([&](auto& each) { each.add(*subject_, {{}, {}, item}); }, whole_);
+}
+
+void tally::save(piece_keeper keep) const {
+  if (!std::visit(is_empty, whole_))
+    std::visit([&](const auto& sums) { sums.save(*subject_, keep); }, whole_);
+  for (const auto& group : groups_) {
+    const auto keep_in_group = [&](std::string_view name, std::string_view piece) {
+      keep(pack(group.first).append(name), piece);
+    };
+    std::visit([&](const auto& sums) { sums.save(*subject_, keep_in_group); }, group.second);
+  }
 }
 
 void tally::merge(std::string_view name, std::string_view piece) {
-  const value saved = piece.empty() ? value{} : value{piece};
-  const value detail = saved.item(1);
-  count_ += saved.item(0).integer();
-  switch (subject_->fn) {
-  case function::count: break;
-  case function::sum:
-  case function::avg: sum_.merge(detail); break;
-  case function::min:
-  case function::max: count_number(detail.number(), 1); break;
-  case function::distinct: count_distinct(name, 1); break;
-  case function::first:
-  case function::last: offer(moment_of(detail.item(0)), detail.item(1).text(), detail.item(2)); break;
+  accumulator* sums = &whole_;
+  if (subject_->by) {
+    sequence in{name};
+    sums = &groups_.try_emplace(std::string{in.take().text()}, make()).first->second;
+    name = in.rest();
+  }
+  std::visit([&](auto& each) { each.merge(*subject_, name, sequence{piece}.take()); }, *sums);
+}
+
+bool tally::is_settled() const {
+  if (const auto* edge = std::get_if<edge_event>(&whole_))
+    return !edge->empty();
+  return subject_->fn == function::recent && !removable_ && std::get<value_ranking>(whole_).size() >= subject_->limit;
+}
+
+void tally::put(moment end, packer& out) const {
+  const auto put_value = [&](const auto& sums) { sums.put(*subject_, end, out); };
+  if (!subject_->by)
+    return std::visit(put_value, whole_);
+  out.map(groups_.size());
+  for (const auto& [name, sums] : groups_) {
+    out.put(name);
+    std::visit(put_value, sums);
   }
 }
 
-void tally::put(packer& out) const {
-  const function fn = subject_->fn;
-  if (fn == function::count)
-    out.put(count_);
-  else if (fn == function::distinct)
-    out.put(seen_.size());
-  else if (fn == function::sum)
-    out.put(sum_.total());
-  else if (empty())
-    out.put(std::nullopt);
-  else if (fn == function::avg)
-    out.put(static_cast<double>(sum_.total() / static_cast<number>(count_)));
-  else if (chosen_)
-    out.put(raw{chosen_->content});
-  else
-    out.put(fn == function::max ? -extremes_.begin()->first : extremes_.begin()->first);
-}
-
 std::size_t tally::memory() const {
-  constexpr std::size_t tree_node_bytes = 64;
-  return seen_.capacity() * sizeof(decltype(seen_)::value_type) + seen_bytes_ + extremes_.size() * tree_node_bytes;
+  // A sum over the groups would cost too much for each message.
+  return std::visit(memory_of, whole_) + groups_.size() * 3 * sizeof(accumulator);
 }
 
 } // namespace troupe

@@ -1,11 +1,6 @@
 #pragma once
 
-#include "actors/profile/exact_sum.hpp"
-#include "schemas/feature.hpp"
-
-#include <absl/container/flat_hash_map.h>
-#include <absl/functional/function_ref.h>
-
+#include "actors/profile/accumulators.hpp"
 #include <map>
 
 namespace troupe {
@@ -14,43 +9,36 @@ namespace troupe {
 class tally {
 public:
   /// `removable` keeps what `remove` needs. The feature must outlive the tally.
-  explicit tally(const feature& subject, bool removable = false) : subject_{&subject}, removable_{removable} {}
+  explicit tally(const feature& subject, bool removable = false);
 
-  /// Both ignore an event that the feature does not take.
+  /// Both ignore an event that the feature does not take. The oldest must be removed first.
   void add(const stored_event& event) { count_in(event, 1); }
   void remove(const stored_event& event) { count_in(event, -1); }
+  /// Takes the value of a batch row.
+  void add_figure(value figure);
 
-  /// Gives the tally as named pieces, none of which grows with the number of events.
-  void save(absl::FunctionRef<void(std::string_view name, std::string_view piece)> keep) const;
+  void save(piece_keeper keep) const;
   void merge(std::string_view name, std::string_view piece);
 
-  bool empty() const { return count_ == 0; }
+  /// Whether it has all that it needs, if it was given its events in the order that `wants_newest` says.
+  bool is_settled() const;
   /// The event that gave `first` or `last` was removed, so the tally must be made again.
   bool spoiled() const { return spoiled_; }
   std::size_t memory() const;
-  void put(packer& out) const;
+  void put(moment end, packer& out) const;
 
 private:
-  struct choice {
-    moment time;
-    std::string id;
-    std::string content;
-  };
+  using accumulator = std::variant<totals, number_counts, value_set, value_sketch, value_ranking, edge_event>;
 
+  accumulator make() const;
   void count_in(const stored_event& event, std::int64_t times);
-  void count_number(number item, std::int64_t times);
-  void count_distinct(std::string_view identity, std::int64_t times);
-  void offer(moment time, std::string_view id, value content);
+  void count_into(accumulator& sums, const stored_event& event, std::int64_t times);
 
   const feature* subject_;
   bool removable_;
   bool spoiled_ = false;
-  std::int64_t count_ = 0;
-  exact_sum sum_;
-  std::map<number, std::int64_t> extremes_; ///< Only the extreme itself, unless removable.
-  absl::flat_hash_map<std::string, std::int64_t> seen_;
-  std::size_t seen_bytes_ = 0;
-  std::optional<choice> chosen_;
+  accumulator whole_;
+  std::map<std::string, accumulator, std::less<>> groups_; ///< Instead, for a feature with `by`.
 };
 
 } // namespace troupe

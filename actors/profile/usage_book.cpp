@@ -37,7 +37,7 @@ std::string usage_book::pack_entry(const usage_entry& entry, std::uint64_t id, m
   const std::string name = fmt::format("{:016x}", id);
   const std::string rules = rules_for(defs, {time, name, body.bytes()}, time);
   out.put_all(profile_item::usage, time, name, blob{body.bytes()}, defs.zone.day_of(time));
-  return out.put(raw{rules.empty() ? pack_list() : rules}).take();
+  return out.put(raw{rules}).take();
 }
 
 std::string usage_book::question(day first, day last, usage_key by, std::string_view agent_id) {

@@ -69,4 +69,12 @@ void row_page::overwrite(std::size_t at, std::string_view body) {
 
 void row_page::erase(std::size_t first, std::size_t end) { *this = row_page{slice(0, first) + slice(end, size())}; }
 
+void row_page::erase(std::size_t first, std::size_t end, absl::FunctionRef<bool(const row&)> chosen) {
+  std::string kept = slice(0, first);
+  for (std::size_t at = first; at < end; ++at)
+    if (!chosen((*this)[at]))
+      kept += slice(at, at + 1);
+  *this = row_page{kept + slice(end, size())};
+}
+
 } // namespace troupe

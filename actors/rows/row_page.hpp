@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -42,6 +43,7 @@ public:
   /// Requires a body of the size that the row has.
   void overwrite(std::size_t at, std::string_view body);
   void erase(std::size_t first, std::size_t end);
+  void erase(std::size_t first, std::size_t end, absl::FunctionRef<bool(const row&)> chosen);
 
 private:
   struct entry {

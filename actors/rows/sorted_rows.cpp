@@ -148,13 +148,13 @@ void sorted_rows::clear() {
   size_ = memory_ = 0;
 }
 
-void sorted_rows::erase(context& host, row_key first, row_key end) {
+void sorted_rows::erase(context& host, row_key first, row_key end, visitor chosen) {
   if (pages_.empty())
     return;
   const std::size_t low = page_of(first);
   for (std::size_t index = page_of(end) + 1; index-- > low;) {
     page& current = pages_[index];
-    change(host, current, [&](row_page& rows) { rows.erase(rows.lower_bound(first), rows.lower_bound(end)); });
+    change(host, current, [&](row_page& rows) { rows.erase(rows.lower_bound(first), rows.lower_bound(end), chosen); });
     const row_page& left = open(host, current);
     if (left.size() > 0)
       continue;

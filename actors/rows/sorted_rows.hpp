@@ -33,7 +33,12 @@ public:
   std::optional<std::string_view> find(context& host, row_key key);
   /// Replaces any row with the same key.
   void put(context& host, row added);
-  void erase(context& host, row_key first, row_key end);
+  void erase(context& host, row_key first, row_key end) {
+    erase(host, first, end, [](const row&) { return true; });
+  }
+  void erase(context& host, row_key key) { erase(host, key, {key.rank, std::string{key.name} + '\0'}); }
+  /// Only those that `chosen` says.
+  void erase(context& host, row_key first, row_key end, visitor chosen);
   /// Erases every row, and loads none.
   void clear();
 

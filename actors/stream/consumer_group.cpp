@@ -68,6 +68,10 @@ std::optional<std::string> consumer_group::take(context& host, item_log& log, co
            passed_over < most_passed_over;
   };
   const auto consider = [&](const item_log::entry& next) {
+    if (next.item.is_nil()) {
+      done_.add(next.offset, next.offset + 1);
+      return true;
+    }
     const std::uint64_t user = hash_of(next.user);
     if (!next.user.empty() && busy_users_.contains(user)) {
       ++passed_over;

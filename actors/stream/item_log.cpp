@@ -20,7 +20,9 @@ void item_log::save(context& host, snapshot& out) {
   ids_.save(host, out);
 }
 
-bool item_log::append(context& host, moment time, std::string_view user, bool is_unique, value item) {
+bool item_log::append(context& host, moment time, std::string_view user, bool is_unique, value item, moment happened) {
+  if (const auto erased = erased_.find(host, user); erased && happened <= erased->time)
+    return false;
   if (is_unique) {
     const row_key id = key_of_id(item["id"].text());
     if (ids_.find(host, id))
@@ -35,15 +37,70 @@ bool item_log::append(context& host, moment time, std::string_view user, bool is
 }
 
 void item_log::trim(context& host, std::int64_t kept) {
-  scan(host, first(), kept, [&](const entry& leaving) {
+  scan_stored(host, first(), kept, [&](const entry& leaving) {
     if (const std::string_view id = leaving.is_unique ? leaving.item["id"].text() : ""; leaving.is_unique)
-      ids_.erase(host, key_of_id(id), {key_of_id(id).rank, std::string{id} + '\0'});
+      ids_.erase(host, key_of_id(id));
     return true;
   });
   items_.erase(host, first_row, {kept});
 }
 
+void item_log::restore_erasures(sequence& saved) {
+  erased_.restore(saved.take());
+  scrubbed_ = saved.take().integer();
+  scrub_end_ = saved.take().integer();
+  next_scrub_end_ = saved.take().integer();
+}
+
+void item_log::save_erasures(context& host, snapshot& out) {
+  erased_.save(host, out);
+  out.state.put_all(scrubbed_, scrub_end_, next_scrub_end_);
+}
+
+void item_log::erase_user(context& host, std::string_view user, std::uint64_t salt, moment time) {
+  erased_.add(host, user, salt, {time, end_});
+  if (!unscrubbed())
+    scrubbed_ = first();
+  (scrubbed_ <= first() ? scrub_end_ : next_scrub_end_) = end_;
+}
+
+bool item_log::is_erased(context& host, const entry& held) {
+  const auto erased = erased_.find(host, held.user);
+  return erased && held.offset < erased->end;
+}
+
+bool item_log::scrub(context& host, std::int64_t from) {
+  // More would hold up the supervisor's other actors.
+  constexpr std::int64_t items_a_step = 1000;
+  if (from != unscrubbed())
+    return false;
+  scrubbed_ = std::min(std::max(from, first()) + items_a_step, scrub_end_);
+  std::vector<std::tuple<std::int64_t, moment, std::string>> leaving;
+  scan_stored(host, from, scrubbed_, [&](const entry& held) {
+    if (is_erased(host, held))
+      leaving.emplace_back(held.offset, held.time, held.is_unique ? held.item["id"].text() : "");
+    return true;
+  });
+  for (const auto& [offset, time, id] : leaving) {
+    items_.put(host, {{offset}, pack(time, "", false, std::nullopt)});
+    if (!id.empty())
+      ids_.erase(host, key_of_id(id));
+  }
+  if (unscrubbed())
+    return false;
+  scrubbed_ = first();
+  scrub_end_ = std::exchange(next_scrub_end_, 0);
+  return true;
+}
+
 void item_log::scan(context& host, std::int64_t from, std::int64_t to, absl::FunctionRef<bool(const entry&)> visit) {
+  scan_stored(host, from, to, [&](const entry& held) {
+    return visit(unscrubbed() && is_erased(host, held) ? entry{held.offset, held.time, {}, false, {}} : held);
+  });
+}
+
+void item_log::scan_stored(context& host, std::int64_t from, std::int64_t to,
+                           absl::FunctionRef<bool(const entry&)> visit) {
   items_.scan(host, {from}, {to}, sorted_rows::order::rising, [&](const row& held) {
     sequence in{held.body};
     return visit({held.key.rank, moment_of(in.take()), in.take().text(), in.take().boolean(), value{in.rest()}});

@@ -233,7 +233,37 @@ void list_streams(front& node, const field& request, reply& done) {
          pack_list(stream_verb::describe), combine, std::move(done));
 }
 
+class stream_lister final : public surveyor {
+public:
+  bool look(shard_view& entities) override {
+    const auto note_name = [&](std::string_view name, stamp /*place*/) {
+      names_.emplace_back(name);
+      return false;
+    };
+    entities.each({}, note_name, [](entity&, context&) { return true; });
+    return true;
+  }
+  std::string finish() override { return pack(names_); }
+
+private:
+  std::vector<std::string> names_;
+};
+
 } // namespace
+
+void find_all_streams(front& node, absl::AnyInvocable<void(result<std::set<std::string>>)> then) {
+  node.survey({stream_kind_id, pack_list()},
+              [&node, then = std::move(then)](const result<std::vector<std::string>>& parts) mutable {
+                if (!parts)
+                  return then(parts.error());
+                const std::vector<std::string> defined = stream_names({}, *node.defs());
+                std::set<std::string> names{defined.begin(), defined.end()};
+                for (const std::string& part : *parts)
+                  for (const value name : value{part}.items())
+                    names.emplace(name.text());
+                then(std::move(names));
+              });
+}
 
 void write_to_stream(front& node, std::string_view stream, std::string_view piece,
                      absl::AnyInvocable<void(result<verdict>)> then) {
@@ -245,17 +275,20 @@ void write_to_stream(front& node, std::string_view stream, std::string_view piec
 }
 
 kind stream_kind() {
-  return {.id = stream_kind_id,
-          .name = "stream",
-          .make = [] { return std::unique_ptr<entity>{std::make_unique<stream_keeper>()}; },
-          .commands = {{"stream.read", read_items},
-                       {"stream.tail", read_items},
-                       {"stream.subscribe", subscribe},
-                       {"stream.ack", acknowledge},
-                       {"stream.seek", seek},
-                       {"stream.forget", forget},
-                       {"stream.list", list_streams}},
-          .affected = stream_names};
+  return {
+      .id = stream_kind_id,
+      .name = "stream",
+      .make = [] { return std::unique_ptr<entity>{std::make_unique<stream_keeper>()}; },
+      .commands = {{"stream.read", read_items},
+                   {"stream.tail", read_items},
+                   {"stream.subscribe", subscribe},
+                   {"stream.ack", acknowledge},
+                   {"stream.seek", seek},
+                   {"stream.forget", forget},
+                   {"stream.list", list_streams}},
+      .affected = stream_names,
+      .sweep_period = [](const definitions&) { return std::optional<duration>{1h}; },
+      .survey = [](value, const definitions&) { return std::unique_ptr<surveyor>{std::make_unique<stream_lister>()}; }};
 }
 
 } // namespace troupe

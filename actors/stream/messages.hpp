@@ -9,11 +9,13 @@ constexpr kind_id stream_kind_id{6};
 
 /// A stream's journal item is any number of lists that start with one of these. Stored by number.
 enum class stream_item : std::uint8_t {
-  append,      ///< Then the time, the user, whether its id must be new, and the item.
+  append,      ///< Then the time, the user, whether its id must be new, the item, and when that happened.
   seek,        ///< Then the group, a time, and whether it is only for a new group.
   acknowledge, ///< Then the group, its generation, and ranges.
   forget,      ///< Then the group.
   trim,        ///< Then the first offset to keep.
+  erase,       ///< Then a time, a salt, and users.
+  scrub,       ///< Then the offset from which to blank some items of erased users.
 };
 
 /// A message to a stream is a list that starts with one of these.
@@ -24,9 +26,11 @@ enum class stream_verb : std::uint8_t {
 };
 
 /// A piece that adds an item: a packed map with an `id`. With `is_unique`, the stream ignores it
-/// while it has another with that id. One user's items are read in order.
-inline std::string pack_append(moment time, std::string_view user, bool is_unique, std::string_view item) {
-  return pack_list(stream_item::append, time, user, is_unique, raw{item});
+/// while it has another with that id. One user's items are read in order. It is also ignored if its
+/// user was erased after it `happened`.
+inline std::string pack_append(moment time, std::string_view user, bool is_unique, std::string_view item,
+                               moment happened) {
+  return pack_list(stream_item::append, time, user, is_unique, raw{item}, happened);
 }
 
 /// Its answer is a list of the items, the group's generation, their ranges, and the offset to read after.

@@ -12,6 +12,8 @@ constexpr std::int64_t items_a_trim = 2000;
 /// A profile may deliver a reward again until it knows that it arrived, so its id is kept this long.
 constexpr duration least_keep_of_rewards = 24h;
 
+constexpr duration rest_between_scrubs = 1min;
+
 bool is_sender(std::string_view group) { return group.starts_with("send:"); }
 
 } // namespace
@@ -23,6 +25,7 @@ void stream_keeper::restore(std::string_view state) {
   has_acknowledged_ = saved.take().boolean();
   for (const auto [name, group] : saved.take().members())
     groups_.emplace(name.text(), consumer_group::read(group));
+  log_.restore_erasures(saved);
 }
 
 void stream_keeper::save(context& host, snapshot& out) {
@@ -30,18 +33,29 @@ void stream_keeper::save(context& host, snapshot& out) {
   out.state.put_all(generations_, has_acknowledged_).map(groups_.size());
   for (const auto& [name, group] : groups_)
     out.state.put_all(name, raw{group.packed()});
+  log_.save_erasures(host, out);
 }
 
 verdict stream_keeper::apply_piece(context& host, value piece) {
   const auto type = enum_of<stream_item>(piece.item(0));
   if (type == stream_item::append)
-    return log_.append(host, moment_of(piece.item(1)), piece.item(2).text(), piece.item(3).boolean(), piece.item(4))
+    return log_.append(host, moment_of(piece.item(1)), piece.item(2).text(), piece.item(3).boolean(), piece.item(4),
+                       moment_of(piece.item(5)))
                ? verdict::applied
                : verdict::repeated;
   if (type == stream_item::trim) {
     log_.trim(host, piece.item(1).integer());
     for (auto& each : groups_)
       each.second.skip_to(log_.first());
+    return verdict::applied;
+  }
+  if (type == stream_item::erase) {
+    for (const value user : piece.item(3).items())
+      log_.erase_user(host, user.text(), piece.item(2).natural(), moment_of(piece.item(1)));
+    return verdict::applied;
+  }
+  if (type == stream_item::scrub) {
+    next_scrub_ = host.now().steady + (log_.scrub(host, piece.item(1).integer()) ? rest_between_scrubs : 10ms);
     return verdict::applied;
   }
   const std::string name{piece.item(1).text()};
@@ -68,13 +82,14 @@ verdict stream_keeper::apply(context& host, std::string_view item) {
   // Only an owner's stream has been attended to.
   if (is_defined_ && was_empty)
     next_expiry_ = std::min(next_expiry_, host.now().steady + 100ms);
-  if (is_defined_ || !waiters_.empty())
+  if (is_owner_)
     serve(host);
   return last;
 }
 
 void stream_keeper::attend(context& host) {
   const auto found = host.defs().streams.find(host.key());
+  is_owner_ = true;
   is_defined_ = found != host.defs().streams.end();
   if (is_defined_)
     expire_items(host);
@@ -153,16 +168,23 @@ std::optional<std::string> stream_keeper::peek(context& host, stream_read& asked
   if (asked.edge == log_.end() && !must_answer)
     return std::nullopt;
   collector items;
-  log_.scan(host, *asked.edge, *asked.edge + asked.limit, [&](const item_log::entry& next) {
-    items.add().put(next.item);
-    return items.size() < limits::read_bytes;
+  log_.scan(host, *asked.edge, log_.end(), [&](const item_log::entry& next) {
+    asked.edge = next.offset + 1;
+    if (!next.item.is_nil())
+      items.add().put(next.item);
+    return items.size() < limits::read_bytes && std::cmp_less(items.count(), asked.limit);
   });
-  return pack_list(raw{items.as_list()}, 0, raw{pack_list()}, *asked.edge + static_cast<std::int64_t>(items.count()));
+  return pack_list(raw{items.as_list()}, 0, raw{pack_list()}, *asked.edge);
 }
 
 void stream_keeper::serve(context& host) {
   const instant now = host.now().steady;
-  instant next = is_defined_ ? next_expiry_ : never;
+  if (const auto from = log_.unscrubbed(); from && now >= next_scrub_) {
+    // If the store fails, it is tried again then.
+    next_scrub_ = now + 1s;
+    host.store(pack_list(stream_item::scrub, *from));
+  }
+  instant next = std::min(is_defined_ ? next_expiry_ : never, log_.unscrubbed() ? next_scrub_ : never);
   for (auto& each : groups_)
     each.second.expire(now);
   // Answering may bring the caller's next request, which only joins the supervisor's queue.

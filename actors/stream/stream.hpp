@@ -13,6 +13,7 @@ public:
   void save(context& host, snapshot& out) override;
   void attend(context& host) override;
   void handle(context& host, value message, reply& done) override;
+  bool is_overdue(context& /*host*/) override { return log_.unscrubbed().has_value(); }
   void on_stored(context& host, const std::optional<error>& failure) override;
   bool resident() const override { return !waiters_.empty() || (is_defined_ && log_.end() > 0); }
   bool can_leave() const override { return true; }
@@ -40,6 +41,8 @@ private:
   std::deque<waiter> waiters_;
   std::set<std::string, std::less<>> founding_; ///< Groups whose start is being stored.
   instant next_expiry_ = instant::min();
+  instant next_scrub_ = instant::min();
+  bool is_owner_ = false; ///< It has been attended to, which a copy never is.
   bool is_defined_ = false;
 };
 

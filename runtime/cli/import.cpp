@@ -8,8 +8,7 @@ namespace troupe {
 namespace {
 
 void print_score(const importer::score& score, progress_bar& bar) {
-  for (const auto& [message, count] : score.warnings)
-    bar.say(fmt::format("warning: {}, in {} event{}", message, count, count == 1 ? "" : "s"));
+  bar.say_warnings(score.warnings);
   if (score.filtered > 0)
     bar.say(fmt::format("the pipeline filtered out {}", score.filtered));
   bar.clear();
@@ -21,6 +20,8 @@ void print_score(const importer::score& score, progress_bar& bar) {
 } // namespace
 
 exit_status run_import(const connection_options& connection, const import_options& options) {
+  if (options.pipeline.empty())
+    throw bad_usage{"--pipeline is required, or else --feature"};
   if (options.follows && (options.files.size() != 1 || options.files[0] == "-"))
     throw bad_usage{"--follow takes one file"};
   rpc_client client = connect_to(connection);

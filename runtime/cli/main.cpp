@@ -18,6 +18,7 @@ public:
         *setting = given;
     add_servers();
     add_clients();
+    add_bulk_clients();
   }
 
   int run(int count, char** arguments) {
@@ -99,14 +100,6 @@ private:
     call.add_option("METHOD", subject_, "Such as profile.get")->required();
     call.add_option("JSON", json_, "Its fields as a JSON object, or - to read them from standard input");
 
-    CLI::App& import =
-        add_client("import", "Load files through a pipeline", [this] { return run_import(connection_, import_); });
-    import.add_option("--pipeline", import_.pipeline, "A pipeline of the cluster")->required();
-    import.add_option("FILE", import_.files, "Plain, gzip or zstd, or - for standard input")->required();
-    import.add_flag("--rewards", import_.pays_rewards, "Test rules on these events too");
-    import.add_flag("--follow", import_.follows,
-                    "Go on reading the file as it grows and is rotated. Its events are live");
-
     CLI::App& trial = *add_client("pipeline", "Try a pipeline", [this] { return run_trial(connection_, trial_); })
                            .require_subcommand(1)
                            ->add_subcommand("test", "Show a sample going through each stage, and store nothing")
@@ -119,6 +112,54 @@ private:
         ->capture_default_str();
   }
 
+  void add_bulk_clients() {
+    CLI::App& import = add_client("import", "Load events through a pipeline, or a warehouse's daily figures", [this] {
+      return import_.features.empty() ? run_import(connection_, import_) : run_batch_import(connection_, import_);
+    });
+    CLI::Option* pipeline = import.add_option("--pipeline", import_.pipeline, "A pipeline of the cluster");
+    CLI::Option* feature =
+        import.add_option("--feature", import_.features, "Instead: load batch rows for these features, as A,B")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->excludes(pipeline);
+    import.add_option("FILE", import_.files, "Plain, gzip or zstd, or - for standard input")->required();
+    import.add_flag("--rewards", import_.pays_rewards, "Test rules on these events too")->needs(pipeline);
+    import
+        .add_flag("--follow", import_.follows, "Go on reading the file as it grows and is rotated. Its events are live")
+        ->needs(pipeline);
+    import
+        .add_option("--decimal", import_.decimal,
+                    "The decimal mark of batch rows, where a number could be read two ways")
+        ->check(CLI::IsMember({".", ","}))
+        ->needs(feature);
+
+    CLI::App& backfill = add_client("backfill", "Give stored events attrs, by a pipeline's transforms",
+                                    [this] { return run_backfill(connection_, backfill_); });
+    backfill.add_option("--pipeline", backfill_.pipeline, "A pipeline of the cluster")->required();
+    backfill.add_option("--attrs", backfill_.attrs, "The attrs to set, as A,B")->delimiter(',')->required();
+    backfill.add_option("--action", backfill_.actions, "Only events with these actions, as A,B")->delimiter(',');
+    backfill.add_option("--where", backfill_.where, "Only events that pass these tests, as a JSON object");
+    backfill.add_option("--from", backfill_.from, "Only events at or after this time");
+    backfill.add_option("--to", backfill_.to, "Only events at or before this time");
+    backfill.add_flag("--restart", backfill_.restarts,
+                      "Start from the beginning, though an earlier run did not finish");
+
+    CLI::App& rows =
+        add_client("export", "Print users' features, a row each", [this] { return run_export(connection_, export_); });
+    rows.add_option("--format", export_.format, "CSV, or JSON lines")
+        ->check(CLI::IsMember({"csv", "jsonl"}))
+        ->capture_default_str();
+    rows.add_option("--features", export_.features, "Only these, as A,B. Default: all")->delimiter(',');
+    CLI::Option* moments =
+        rows.add_option("--moments", export_.moments,
+                        "A CSV file with columns user and time: give each row its features as of that time");
+    rows.add_option("--when", export_.when, "Only users whose features pass these tests, as a JSON object")
+        ->excludes(moments);
+    rows.add_option("--since", export_.since, "Only users who have changed since this time")->excludes(moments);
+    rows.add_option("--sample", export_.sample, "Only this share of the users, such as 0.1")->excludes(moments);
+    rows.add_option("--at", export_.at, "The moment to answer for. Default: now")->excludes(moments);
+  }
+
   CLI::App app_{"troupe: terminal pools and live user profiles, as durable actors", "troupe"};
   std::vector<std::string_view> names_;
   std::function<exit_status()> chosen_;
@@ -127,6 +168,8 @@ private:
   apply_options apply_;
   node_options node_;
   import_options import_;
+  backfill_options backfill_;
+  export_options export_;
   trial_options trial_;
   std::string subject_;
   std::string json_;

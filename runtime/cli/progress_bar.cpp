@@ -9,6 +9,11 @@ namespace troupe {
 
 progress_bar::progress_bar() : is_terminal_{isatty(STDERR_FILENO) != 0} {}
 
+void progress_bar::say_warnings(const std::map<std::string, std::uint64_t>& warnings) {
+  for (const auto& [message, count] : warnings)
+    say(fmt::format("warning: {}, in {} event{}", message, count, count == 1 ? "" : "s"));
+}
+
 void progress_bar::clear() {
   if (std::exchange(is_drawn_, false))
     fmt::print(stderr, "\r\033[K");

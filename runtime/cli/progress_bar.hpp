@@ -2,6 +2,7 @@
 
 #include "schemas/clock.hpp"
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,8 @@ public:
   void show(std::string_view name, std::optional<double> share, std::uint64_t rows);
   /// Prints a line above the bar.
   void say(std::string_view line);
+  /// Takes how many events each was found in.
+  void say_warnings(const std::map<std::string, std::uint64_t>& warnings);
   void clear();
 
 private:

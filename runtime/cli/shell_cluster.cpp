@@ -47,8 +47,11 @@ void shell::status(words /*arguments*/) {
     fmt::print("\n");
     print(each);
   }
-  if (report["warnings"].size() > 0)
-    print(report["warnings"]);
+  for (const std::string_view list : {"views", "exports", "warnings"})
+    if (report[list].size() > 0) {
+      fmt::print("\n");
+      print(report[list]);
+    }
 }
 
 void shell::nodes(words /*arguments*/) {

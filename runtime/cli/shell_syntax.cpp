@@ -92,7 +92,7 @@ std::string read_fields(const command_spec& command, std::span<const std::string
 
   std::vector<const field_spec*> lacking;
   for (const field_spec& spec : command.fields)
-    if (spec.required && !given.contains(spec.name))
+    if (spec.is_positional && !given.contains(spec.name))
       lacking.push_back(&spec);
   const bool names_lease =
       !bare.empty() && std::count(bare[0].begin(), bare[0].end(), ':') >= 2 && bare.size() >= lacking.size();

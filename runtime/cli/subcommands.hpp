@@ -42,6 +42,28 @@ struct import_options {
   std::vector<std::string> files;
   bool pays_rewards = false;
   bool follows = false;
+  std::vector<std::string> features = {}; ///< Instead of a pipeline.
+  std::optional<std::string> decimal = {};
+};
+
+struct backfill_options {
+  std::string pipeline;
+  std::vector<std::string> attrs;
+  std::vector<std::string> actions;
+  std::optional<std::string> where;
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  bool restarts = false;
+};
+
+struct export_options {
+  std::string format = "csv";
+  std::vector<std::string> features;
+  std::optional<std::string> when;
+  std::optional<std::string> since;
+  std::optional<double> sample;
+  std::optional<std::string> at;
+  std::optional<std::string> moments;
 };
 
 struct trial_options {
@@ -59,6 +81,9 @@ exit_status run_demo();
 exit_status run_apply(const connection_options& connection, const apply_options& options);
 exit_status run_call(const connection_options& connection, const std::string& method, const std::string& json);
 exit_status run_import(const connection_options& connection, const import_options& options);
+exit_status run_batch_import(const connection_options& connection, const import_options& options);
+exit_status run_backfill(const connection_options& connection, const backfill_options& options);
+exit_status run_export(const connection_options& connection, const export_options& options);
 exit_status run_trial(const connection_options& connection, const trial_options& options);
 exit_status run_shell(const connection_options& connection, const std::vector<std::string>& lines);
 

@@ -8,9 +8,11 @@
 #include "schemas/yaml.hpp"
 
 #include "actors/gateway/commands.hpp"
+#include "actors/note/note.hpp"
 #include "actors/pool/receipt.hpp"
 #include "actors/stream/kind.hpp"
 #include "actors/table/kind.hpp"
+#include "schemas/json.hpp"
 #include <thread>
 
 namespace troupe {
@@ -48,8 +50,8 @@ rpc_client dial(const endpoint& node) {
 } // namespace
 
 std::vector<kind> all_kinds() {
-  std::vector kinds{profile_kind(),   terminal_kind(), pool_kind(), receipt_kind(),
-                    allowance_kind(), stream_kind(),   table_kind()};
+  std::vector kinds{profile_kind(),   terminal_kind(), pool_kind(),  receipt_kind(),
+                    allowance_kind(), stream_kind(),   table_kind(), note_kind()};
   kinds.front().commands.merge(gateway_commands());
   return kinds;
 }
@@ -71,6 +73,22 @@ pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name) {
     if (problem.reason().code == error_code::not_found)
       throw bad_usage{fmt::format("--pipeline: {}", problem.what())};
     throw;
+  }
+}
+
+std::string json_option(std::string_view option, const std::optional<std::string>& given) {
+  return given ? read_argument(option, [&] { return from_json(*given); }) : pack(std::nullopt);
+}
+
+std::string call_patiently(rpc_client& client, std::string_view method, std::string_view fields) {
+  for (const instant end = read_steady_clock() + 1min;; std::this_thread::sleep_for(100ms)) {
+    answer outcome = client.ask(method, fields);
+    if (outcome)
+      return std::move(*outcome);
+    if (outcome.error().code <= error_code::not_found)
+      throw bad_usage{printable(outcome.error().message)};
+    if (outcome.error().code < error_code::busy || read_steady_clock() > end)
+      throw refusal{outcome.error()};
   }
 }
 

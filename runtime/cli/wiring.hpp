@@ -33,6 +33,13 @@ cluster_file read_cluster_text(std::string_view text, const std::filesystem::pat
 /// Throws a refusal, or `bad_usage` if there is no such pipeline.
 pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name);
 
+/// An option's JSON, packed, or else nil. Throws `bad_usage`.
+std::string json_option(std::string_view option, const std::optional<std::string>& given);
+
+/// Makes a call that is safe to repeat, and waits out a failover. If the request was at fault it throws
+/// `bad_usage`, and else a refusal.
+std::string call_patiently(rpc_client& client, std::string_view method, std::string_view fields);
+
 /// Throws a refusal, or `bad_usage`.
 rpc_client connect_to(const connection_options& options);
 

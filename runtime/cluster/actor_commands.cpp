@@ -44,7 +44,7 @@ public:
       around_.snapshots.scan(snapshot_prefix(snapshot_area::head, shard), {}, [&](std::string_view key, auto) {
         address name = address_in(key);
         const slot* held = actors.find(name);
-        if ((held == nullptr || (!held->actor && held->tail == nullptr)) && wants(name))
+        if (!is_traced(key) && (held == nullptr || (!held->actor && held->tail == nullptr)) && wants(name))
           found.push_back({std::move(name)});
         return true;
       });

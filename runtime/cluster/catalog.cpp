@@ -13,12 +13,16 @@ void keep_unchanged(by_name<Definition>& fresh, const by_name<Definition>& befor
       definition = was->second;
 }
 
-void define_entry(definitions& all, const entry_name& name, const catalog_entry& entry) {
+void read_entry(const entry_name& name, const catalog_entry& entry, absl::FunctionRef<void(const field&)> read) {
   try {
-    all.define(name, field{value{*entry.packed}}, entry);
+    read(field{value{*entry.packed}});
   } catch (const refusal& problem) {
     refuse("{}: {}", name.text(), problem.what());
   }
+}
+
+void define_entry(definitions& all, const entry_name& name, const catalog_entry& entry) {
+  read_entry(name, entry, [&](const field& given) { all.define(name, given, entry); });
   if (name.part == section::services && !all.services.contains(name.name))
     refuse("{}: has another name", name.text());
   if (name.part == section::terminals && !all.terminals.contains(name.name))
@@ -67,6 +71,10 @@ definitions catalog::with(const changes& made) const {
       next.tables[name.name] = defs_->tables.at(name.name);
     else
       define_entry(next, name, entry);
+  for (const auto& each : entries)
+    if (each.first.part == section::features)
+      read_entry(each.first, each.second,
+                 [&](const field& given) { next.features.check(each.first.name, given, next.zone); });
   keep_unchanged(next.hosts, defs_->hosts);
   keep_unchanged(next.terminals, defs_->terminals);
   return next;
@@ -88,7 +96,7 @@ bool catalog::deletes_data(const entry_name& name, const std::optional<catalog_e
            next.max_age.value_or(duration::max()) < stream->second.max_age.value_or(duration::max());
   }
   return entry && name.part == section::keep &&
-         field{value{*entry->packed}}.length() < defs_->keep.value_or(duration::max());
+         retention::read(field{value{*entry->packed}}).is_shorter_than(defs_->keep);
 }
 
 std::string_view catalog::verb_for(const entry_name& name, const std::optional<catalog_entry>& entry) const {

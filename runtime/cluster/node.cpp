@@ -5,6 +5,7 @@
 #include "runtime/cluster/help.hpp"
 #include "runtime/net/random.hpp"
 #include "runtime/net/waiting.hpp"
+#include "runtime/shard/surveys.hpp"
 #include "schemas/operations.hpp"
 #include <sys/socket.h>
 
@@ -85,12 +86,24 @@ void node::add_commands() {
                        {"help", at_once(describe_commands)},
                        {"auth", nullptr}};
   all.merge(cluster_commands(member_, settings_, self_, problems_));
+  all["cluster.status"] = [this, own = all.at("cluster.status")](front& self, const command_request& request,
+                                                                 reply& done) {
+    reply then{[this, whole = std::move(done)](answer status) mutable {
+      // Otherwise an actor might be slow to answer, just when the status is most wanted.
+      status&& value{*status}["ready"].boolean() ? extend_status(std::move(*status), 0, std::move(whole))
+                                                 : whole(std::move(status));
+    }};
+    own(self, request, then);
+  };
   all.merge(actor_commands(member_));
   for (const kind& each : kinds_)
     all.insert(each.commands.begin(), each.commands.end());
   for (const command_spec& command : all_commands())
     handlers_.push_back(all.at(command.name));
   local_handlers_ = local_actor_commands(member_.shards());
+  local_handlers_[router::survey_question] = [this](front&, const field& asked, reply& done) {
+    run_survey(member_.shards(), asked.content(), std::move(done));
+  };
   local_handlers_[figures_question] = [this](front&, const field&, reply& done) { report_figures(std::move(done)); };
 }
 
@@ -195,6 +208,21 @@ void node::answer_call(std::string_view question, reply done) {
     answer_refusal(done, [&] {
       handler->second(*this, {field{value{question}.item(1)}, *service_definition::anonymous()}, done);
     });
+}
+
+void node::extend_status(std::string status, std::size_t first, reply done) {
+  if (first == kinds_.size())
+    return done(std::move(status));
+  if (kinds_[first].status == nullptr)
+    return extend_status(std::move(status), first + 1, std::move(done));
+  kinds_[first].status(
+      *this, reply{[this, first, status = std::move(status), done = std::move(done)](const answer& more) mutable {
+        collector both;
+        for (const value source : {value{status}, more ? value{*more} : value{}})
+          for (const auto [key, content] : source.members())
+            both.add().put_all(key, content);
+        extend_status(both.as_map(), first + 1, std::move(done));
+      }});
 }
 
 void node::report_figures(reply done) {

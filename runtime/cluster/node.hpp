@@ -24,6 +24,7 @@ public:
 
   /// These are safe from any thread. A connection that is not `trusted` must authenticate as any other.
   rpc_client connect_locally(bool trusted);
+  front& as_front() { return *this; }
   /// Null until it has joined its cluster.
   std::shared_ptr<const definitions> joined_defs() const { return is_joined_ ? defs() : nullptr; }
   bool owns(std::string_view key) const { return owner_of(key) == self_.name && member_.has_lease(); }
@@ -44,6 +45,7 @@ private:
   std::shared_ptr<const definitions> defs() const override { return member_.view()->definitions.defs(); }
   std::string owner_of(std::string_view key) const override;
   void ask(address to, std::string message, reply done) override;
+  void survey(survey_plan plan, surveyed then) override { member_.requests().survey(std::move(plan), std::move(then)); }
   void write(write_batch batch, written then) override { member_.requests().write(std::move(batch), std::move(then)); }
   void emit(address to, std::string_view piece) override { member_.pieces().add(std::move(to), piece); }
   std::uint64_t random() override;
@@ -63,6 +65,8 @@ private:
                  const std::weak_ptr<listener>& connection, reply& done);
   void release_early_commands();
   void answer_call(std::string_view question, reply done);
+  /// Adds what the kinds from `first` on have to say.
+  void extend_status(std::string status, std::size_t first, reply done);
   void report_figures(reply done);
 
   cluster_file settings_;

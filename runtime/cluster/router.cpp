@@ -5,18 +5,17 @@ namespace {
 
 constexpr std::size_t most_held = 200'000;
 
-error no_owner(shard_id shard) {
+} // namespace
+
+error router::no_owner(shard_id shard) {
   return not_now(fmt::format("shard {} has no owner that this node can reach", index_of(shard)));
 }
 
-/// What the caller is told when holding has not helped.
-error final_form(error failure) {
+error router::final_form(error failure) {
   if (is_not_now(failure))
     failure = {failure.code, failure.message + "; cluster.status shows why"};
   return failure;
 }
-
-} // namespace
 
 struct router::question {
   address to;

@@ -47,6 +47,9 @@ public:
   void call(node_id peer, std::string_view asked, reply done);
   /// As `call`, to the node that owns a key. It is held through a failover.
   void call_owner(std::string key, std::string asked, reply done);
+  /// Asks each owner, with `call_here`, about its shards. It is held through a failover.
+  void survey(survey_plan plan, front::surveyed then);
+  static constexpr std::string_view survey_question = "survey";
 
 private:
   enum class verb : std::uint8_t { ask, tell, write, call, answer };
@@ -55,10 +58,15 @@ private:
   struct question;
   struct errand;
   struct part;
+  struct inquiry;
   struct open_request {
     node_id peer;
     receiver done;
   };
+
+  static error no_owner(shard_id shard);
+  /// What the caller is told when holding has not helped.
+  static error final_form(error failure);
 
   std::shared_ptr<const cluster_state> state() const;
   /// The answer is `not_now` if it was not sent, and `outcome_unknown` if the peer was lost.
@@ -69,6 +77,7 @@ private:
   bool hold(instant& deadline, absl::AnyInvocable<void()> retry);
   void attempt(const std::shared_ptr<question>& asked);
   void attempt(const std::shared_ptr<errand>& whole, const std::shared_ptr<part>& piece);
+  void attempt(const std::shared_ptr<inquiry>& whole, const std::vector<shard_id>& shards, instant deadline);
   void write_at(node_id owner, const std::shared_ptr<errand>& whole, const std::shared_ptr<part>& piece);
   void take_outcome(const std::shared_ptr<errand>& whole, const std::shared_ptr<part>& piece,
                     result<std::vector<verdict>> outcome);

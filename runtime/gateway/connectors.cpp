@@ -1,5 +1,6 @@
 #include "runtime/gateway/connectors.hpp"
 
+#include "runtime/gateway/exporter.hpp"
 #include "runtime/gateway/followed_file.hpp"
 #include "runtime/gateway/sender.hpp"
 #include "runtime/gateway/table_upload.hpp"
@@ -37,6 +38,16 @@ connectors::work connectors::reader_work(const std::string& pipeline, const read
   };
 }
 
+connectors::work connectors::export_work(const std::shared_ptr<const export_definition>& subject) const {
+  return [this, subject](rpc_client&, const complaint&, const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const instant next = read_steady_clock() + subject->every;
+      export_round(home_.as_front(), *subject, file_.folder / subject->folder, stop);
+      pause(std::chrono::ceil<duration>(next - read_steady_clock()), stop);
+    }
+  };
+}
+
 std::map<connectors::job_name, connectors::work> connectors::wanted(const definitions& defs) const {
   std::map<job_name, work> jobs;
   for (const auto& [name, table] : defs.tables) {
@@ -64,6 +75,11 @@ std::map<connectors::job_name, connectors::work> connectors::wanted(const defini
             [called = name, sink](rpc_client& client, const complaint& complain, const std::stop_token& stop) {
               send_stream(client, called, sink, complain, stop);
             };
+  for (const auto& [name, subject] : defs.exports)
+    if (home_.owns(subject->key))
+      jobs[{"export " + in_quotes(name),
+            hash_of(pack(subject->key, subject->every, subject->mask, raw{subject->selection}))}] =
+          export_work(subject);
   return jobs;
 }
 

@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// A node's readers and senders, and the loading of its file's tables. Each runs on a thread of its
+/// A node's readers, senders and exports, and the loading of its file's tables. Each runs on a thread of its
 /// own, as a client of the node, and is started again when it fails or its definition changes.
 class connectors {
 public:
@@ -20,6 +20,7 @@ private:
 
   std::map<job_name, work> wanted(const definitions& defs) const;
   work reader_work(const std::string& pipeline, const reader_definition& reader) const;
+  work export_work(const std::shared_ptr<const export_definition>& subject) const;
   void keep_running(const std::string& name, const work& job, const std::stop_token& stop) const;
   void supervise(const std::stop_token& stop) const;
 

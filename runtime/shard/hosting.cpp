@@ -3,9 +3,8 @@
 #include "runtime/net/batch_scope.hpp"
 #include "runtime/net/random.hpp"
 #include "runtime/observe/log.hpp"
-#include "runtime/store/snapshot_keys.hpp"
+#include "runtime/shard/recovery.hpp"
 #include "schemas/limits.hpp"
-#include "schemas/seal.hpp"
 
 namespace troupe {
 
@@ -75,12 +74,7 @@ void hosting::store(std::string_view item) {
       });
 }
 
-std::string hosting::load(std::string_view part) {
-  auto content = home_.shelf_.get(snapshot_key(snapshot_area::part, guest_.shard(), guest_.name, part));
-  if (!content)
-    throw damage{"a part of its snapshot is missing"};
-  return std::move(*content);
-}
+std::string hosting::load(std::string_view part) { return load_part(home_.shelf_, guest_.shard(), guest_.name, part); }
 
 void hosting::connect(const link_target& to) {
   disconnect();

@@ -11,6 +11,7 @@ public:
 
   const std::string& key() const override { return guest_.name.key; }
   epoch era() const override { return home_.tenancy_of(guest_.shard()).era; }
+  stamp place() const override { return guest_.place; }
   clocks now() const override;
   const definitions& defs() const override { return home_.defs(); }
   instant leave_by() const override { return home_.tenancy_of(guest_.shard()).leave_by; }

@@ -20,6 +20,12 @@ roster::roster(const surroundings& node, shard_range shards, seat& home, shelf& 
     has_parked_ = true;
     return false;
   });
+  for (std::size_t index = shards.first; index < shards.end; ++index)
+    for (const kind& each : node_.kinds)
+      node_.snapshots.scan(traced_prefix(shard_at(index), each.id), {}, [&](auto, auto) {
+        has_traced_ = true;
+        return false;
+      });
 }
 
 slot* roster::find(const slot_name& name) const {
@@ -91,8 +97,14 @@ void roster::note_use(slot& target) {
 void roster::chain(slot& target, journal_item& item) {
   item.previous = std::exchange(target.tail, &item);
   ++target.unsaved;
-  if (const auto may_set_alarm = node_.kind_of(target.name.kind).may_set_alarm; may_set_alarm != nullptr)
-    target.may_need_alarm = target.may_need_alarm || may_set_alarm(item.content());
+  const kind& its = node_.kind_of(target.name.kind);
+  const std::string_view content = item.content();
+  target.may_need_alarm = target.may_need_alarm || (its.may_set_alarm != nullptr && its.may_set_alarm(content));
+  const auto add_term = [&](std::string_view term) {
+    node_.index.add(item.shard(), {term_index::hash(its.id, term), target.name.key});
+  };
+  if (its.terms_in != nullptr && its.terms_in(content, add_term))
+    node_.index.note_stale(item.shard());
   if (!std::exchange(target.in_dirty_list, true))
     dirty_[index_of(item.shard()) - range_.first].push_back(&target);
 }

@@ -3,6 +3,7 @@
 #include "runtime/shard/shelf.hpp"
 #include "runtime/shard/slot.hpp"
 
+#include "runtime/shard/cut.hpp"
 #include <deque>
 
 namespace troupe {
@@ -18,6 +19,7 @@ public:
   void set_time(instant now) { now_ = now; }
   void set_definitions(std::shared_ptr<const definitions> defs) { defs_ = std::move(defs); }
   const definitions& defs() const { return *defs_; }
+  const std::shared_ptr<const definitions>& shared_defs() const { return defs_; }
   shard_range shards() const { return range_; }
   const slot_set& slots_of(shard_id shard) const { return slots_[index_of(shard) - range_.first]; }
   slot* find(const slot_name& name) const;
@@ -52,6 +54,10 @@ public:
   void save_shard(shard_id shard);
   /// Call when something else has written to the area of parked items.
   void expect_parked() { has_parked_ = true; }
+  /// The same for heads that are filed under a trace.
+  void expect_traced() { has_traced_ = true; }
+  /// Takes at least one portion from the front, and as many as are quick to take.
+  std::unique_ptr<cut> take_cut(kind_id of_kind, std::span<portion>& wanted) const;
 
   void fire_timers();
   /// Does a bounded amount of work. Returns whether there is more.
@@ -123,6 +129,7 @@ private:
   std::size_t memory_ = 0;
   std::size_t storing_ = 0;
   bool has_parked_ = false;
+  bool has_traced_ = false;
 };
 
 } // namespace troupe

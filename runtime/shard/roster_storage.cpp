@@ -4,6 +4,7 @@
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
 
+#include "runtime/shard/recovery.hpp"
 #include <absl/container/inlined_vector.h>
 
 namespace troupe {
@@ -22,35 +23,57 @@ absl::InlinedVector<const journal_item*, 16> unsaved_items(const slot& target) {
   return items;
 }
 
+void pack_unsaved(const slot& target, packer& out) {
+  for (const journal_item* item : unsaved_items(target))
+    out.put_all(item->place.era, item->place.at, blob{item->content()});
+}
+
 } // namespace
 
 void roster::recover(slot& target, entity& logic, context& host) {
-  target.place = {};
-  if (const auto stored = shelf_.get(key_of(snapshot_area::head, target))) {
+  entity_recovery recovery{logic, host, target.place};
+  auto stored = shelf_.get(key_of(snapshot_area::head, target));
+  if (auto traced = !stored && has_traced_ ? traced_head(shelf_, target.shard(), target.name) : std::nullopt)
+    stored = std::move(traced->second);
+  if (stored) {
     const snapshot_head head = snapshot_head::read(*stored);
-    target.place = head.place;
     target.saved_at = head.saved_at;
     target.has_alarm = !node_.alarm_of(target.name.kind, head.state).empty();
-    if (!head.state.empty())
-      logic.restore(head.state);
+    recovery.restore(head);
   }
-  const auto replay = [&](stamp place, std::string_view item) {
-    if (place.at <= target.place.at)
-      return;
-    logic.apply(host, item);
-    target.place = place;
-  };
   if (const auto parked = has_parked_ ? shelf_.get(key_of(snapshot_area::parked, target)) : std::nullopt)
-    for (sequence in{*parked}; !in.done();) {
-      if (in.rest().starts_with(torn_mark) && !is_active(target.shard()))
-        throw std::runtime_error{"it is still being copied"};
-      if (!value{in.rest()}.is_integer())
-        throw damage{"it was not copied whole, or journal items that were set aside for it were damaged too"};
-      const stamp place{enum_of<epoch>(in.take()), enum_of<position>(in.take())};
-      replay(place, in.take().text());
-    }
+    recovery.replay_parked(*parked, is_active(target.shard()));
   for (const journal_item* item : unsaved_items(target))
-    replay(item->place, item->content());
+    recovery.replay(item->place, item->content());
+}
+
+std::unique_ptr<cut> roster::take_cut(kind_id of_kind, std::span<portion>& wanted) const {
+  constexpr std::size_t most_work = 512;
+  const auto filling = std::make_shared<snapshot_batch>();
+  std::unique_ptr<cut> taken{new cut{
+      node_.kind_of(of_kind), defs_, database::view{node_.snapshots}, {filling, shelf_.writing()}, has_parked_}};
+  for (std::size_t work = 0; work < most_work && !wanted.empty(); wanted = wanted.subspan(1)) {
+    auto& [next, tails] = taken->portions.emplace_back(std::move(wanted.front()), std::vector<cut::tail>{});
+    const auto copy_tail = [&work, &into = tails, of_kind](const slot* held) {
+      ++work;
+      if (held == nullptr || held->tail == nullptr || held->name.kind != of_kind)
+        return;
+      packer items;
+      pack_unsaved(*held, items);
+      into.push_back({held->name.key, held->tail->place, items.take()});
+      work += held->unsaved;
+    };
+    shelf_.copy_filling(next.shard, *filling);
+    if (next.keys)
+      for (const std::string& key : *next.keys)
+        copy_tail(find({of_kind, key, hash_of(key)}));
+    else
+      for (const auto& held : slots_of(next.shard))
+        copy_tail(held.get());
+    // Each whole shard keeps the view open for longer.
+    work += next.keys ? 0 : most_work / 8;
+  }
+  return taken;
 }
 
 std::vector<slot*> roster::take_dirty(shard_id shard) {
@@ -84,6 +107,7 @@ void roster::discard(shard_id shard) {
   for (const snapshot_area area :
        {snapshot_area::head, snapshot_area::part, snapshot_area::alarm, snapshot_area::parked})
     shelf_.erase_all(snapshot_prefix(area, shard));
+  node_.index.note_stale(shard);
   shelf_.when_written([] {});
 }
 
@@ -122,7 +146,13 @@ void roster::write_snapshot(slot& target) {
         now = host.now().wall;
       }))
     return;
-  shelf_.put(key_of(snapshot_area::head, target), snapshot_head{target.place, now, taken.state.bytes()}.packed());
+  std::string head = snapshot_head{target.place, now, taken.state.bytes()}.packed();
+  if (taken.salt) {
+    has_traced_ = true;
+    shelf_.put(traced_prefix(target.shard(), target.name.kind) + trace_of(target.name.key, *taken.salt),
+               std::exchange(head, {}));
+  }
+  shelf_.put(key_of(snapshot_area::head, target), std::move(head));
   for (auto& [part, content] : taken.parts)
     shelf_.put(key_of(snapshot_area::part, target, part), std::move(content));
   if (std::string alarm = node_.alarm_of(target.name.kind, taken.state.bytes());
@@ -145,8 +175,7 @@ void roster::park(slot& damaged) {
   } catch (const damage&) {
     items.put(std::nullopt);
   }
-  for (const journal_item* item : unsaved_items(damaged))
-    items.put_all(item->place.era, item->place.at, blob{item->content()});
+  pack_unsaved(damaged, items);
   shelf_.put(std::move(key), items.take());
   has_parked_ = true;
   damaged.tail = nullptr;

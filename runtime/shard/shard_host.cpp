@@ -9,6 +9,7 @@
 #include "runtime/store/snapshot_keys.hpp"
 #include <algorithm>
 #include <bit>
+#include <future>
 
 namespace troupe {
 namespace {
@@ -23,10 +24,14 @@ std::size_t actor_threads() { return std::clamp(std::thread::hardware_concurrenc
 shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& kinds, data_folder& data, stage& actors,
                        warnings& problems, neighbours outside)
     : data_{data}, outside_{std::move(outside)},
+      index_{{data.snapshots(), snapshots_,
+              [this](shard_id shard, term_index::posting_visitor visit) { read_terms(shard, visit); }}},
       around_{
           kinds,
           outside_.dial,
           data.snapshots(),
+          index_,
+          readers_,
           problems,
           settings.memory / supervisor_count(),
           settings.sleep_after,
@@ -54,6 +59,7 @@ shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& ki
                             return true;
                           });
     journal_.replay_and_start();
+    index_.start();
   } catch (...) {
     stop();
     throw;
@@ -76,6 +82,30 @@ void shard_host::stop() {
   journal_.stop();
   for (const auto& each : supervisors_)
     each->stop();
+  readers_.stop();
+  index_.stop();
+}
+
+void shard_host::read_terms(shard_id shard, term_index::posting_visitor visit) {
+  for (const kind& each : around_.kinds) {
+    if (each.terms_in == nullptr)
+      continue;
+    std::promise<std::unique_ptr<cut>> promised;
+    auto coming = promised.get_future();
+    supervisor_of(shard).post([shard, id = each.id, promised = std::move(promised)](roster& actors) mutable {
+      std::array whole{portion{shard}};
+      std::span<portion> wanted{whole};
+      promised.set_value(actors.take_cut(id, wanted));
+    });
+    const std::unique_ptr<cut> taken = coming.get();
+    const cut_view::limits limits{.is_open = false};
+    cut_view{*taken, 0, limits}.each(
+        {}, [](std::string_view, stamp) { return true; },
+        [&](entity& logic, context& host) {
+          logic.each_term(host, [&](std::string_view term) { visit({term_index::hash(each.id, term), host.key()}); });
+          return true;
+        });
+  }
 }
 
 void shard_host::on_state(std::shared_ptr<const cluster_state> state) {
@@ -154,7 +184,7 @@ void shard_host::checkpoint(const shard_stamps& trimmed) {
   for (const auto& each : supervisors_)
     each->checkpoint(trimmed, [this] {
       if (--unsaved_supervisors_ == 0)
-        with_replicator([](replicator& logs) { logs.on_checkpoint(); });
+        index_.flush([this] { with_replicator([](replicator& logs) { logs.on_checkpoint(); }); });
     });
 }
 
@@ -204,8 +234,13 @@ void shard_host::install(shard_id shard, std::uint64_t transfer, std::string ent
       [this, shard, transfer, entities = std::move(entities)](roster& actors, shelf& saved) {
         // No checkpoint may save an entity over parts that are being replaced.
         actors.save_shard(shard);
-        if (shelve_entities(around_, saved, shard, entities))
+        if (!entities.empty())
+          saved.put(index_.invalidate(shard), {});
+        const shelved outcome = shelve_entities(around_, saved, shard, entities);
+        if (outcome.is_unfinished)
           actors.expect_parked();
+        if (outcome.has_traced)
+          actors.expect_traced();
         saved.when_written([this, shard, transfer] {
           with_replicator([&](replicator& logs) { logs.on_installed(shard, transfer); });
         });

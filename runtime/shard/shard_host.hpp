@@ -8,6 +8,9 @@
 
 namespace troupe {
 
+/// How many threads the actors should have.
+std::size_t actor_threads();
+
 /// A node's shards: their logs, their supervisors and their snapshots. Safe from any thread.
 class shard_host final : private replicator::world {
 public:
@@ -68,11 +71,14 @@ private:
   void discard(shard_id shard) override;
   void found_outdated() override { outside_.found_outdated(); }
 
+  void read_terms(shard_id shard, term_index::posting_visitor visit);
   void with_replicator(absl::FunctionRef<void(replicator&)> work);
   std::size_t index_for(shard_id shard) const { return index_of(shard) * supervisors_.size() / shard_count; }
 
   data_folder& data_;
   neighbours outside_;
+  work_pool readers_{actor_threads()};
+  term_index index_;
   surroundings around_;
   std::mutex mutex_; ///< Guards the replicator.
   replicator replicator_;
@@ -83,8 +89,5 @@ private:
   shipper shipper_{data_.snapshots()};
   snapshot_writer snapshots_;
 };
-
-/// How many threads the actors should have.
-std::size_t actor_threads();
 
 } // namespace troupe

@@ -1,19 +1,38 @@
 #include "runtime/shard/shelf.hpp"
 
+#include "runtime/store/snapshot_keys.hpp"
 #include "schemas/limits.hpp"
 
 namespace troupe {
 
-const std::string* shelf::pending(const std::string& key) const {
-  for (const snapshot_batch* batch : {&filling_, writing_.get()})
+const std::string* find_pending(pending_batches batches, const std::string& key) {
+  for (const snapshot_batch* batch : batches)
     if (batch != nullptr)
       if (const auto found = batch->find(key); found != batch->end())
         return &found->second;
   return nullptr;
 }
 
+void each_pending(pending_batches batches, const std::string& prefix,
+                  absl::FunctionRef<void(const snapshot_batch::value_type&)> visit) {
+  for (const snapshot_batch* batch : batches)
+    if (batch != nullptr)
+      for (auto at = batch->lower_bound(prefix); at != batch->end() && at->first.starts_with(prefix); ++at)
+        visit(*at);
+}
+
+std::vector<std::string> keys_in(const database::view& stored, pending_batches batches, const std::string& prefix) {
+  std::vector<std::string> keys;
+  each_pending(batches, prefix, [&](const auto& entry) { keys.push_back(entry.first); });
+  stored.scan(prefix, {}, [&](std::string_view key, std::string_view /*sealed*/) {
+    keys.emplace_back(key);
+    return true;
+  });
+  return keys;
+}
+
 std::optional<std::string> shelf::get(const std::string& key) const {
-  if (const std::string* content = pending(key))
+  if (const std::string* content = find_pending(pending(), key))
     return content->empty() ? std::nullopt : std::optional{*content};
   return node_.snapshots.get(key);
 }
@@ -52,17 +71,10 @@ void shelf::when_written(task then) {
   post_([this] { flush(); });
 }
 
-std::vector<std::string> shelf::keys_with(const std::string& prefix) const {
-  std::vector<std::string> keys;
-  for (const snapshot_batch* batch : {&filling_, writing_.get()})
-    if (batch != nullptr)
-      for (auto at = batch->lower_bound(prefix); at != batch->end() && at->first.starts_with(prefix); ++at)
-        keys.push_back(at->first);
-  node_.snapshots.scan(prefix, {}, [&](std::string_view key, std::string_view /*sealed*/) {
-    keys.emplace_back(key);
-    return true;
-  });
-  return keys;
+void shelf::copy_filling(shard_id shard, snapshot_batch& into) const {
+  if (!filling_.empty())
+    for (const snapshot_area area : {snapshot_area::head, snapshot_area::part, snapshot_area::parked})
+      each_pending({&filling_}, snapshot_prefix(area, shard), [&](const auto& entry) { into.insert(entry); });
 }
 
 void shelf::erase_all(const std::string& prefix) {

@@ -1,5 +1,6 @@
 #include "runtime/shard/shipping.hpp"
 
+#include "runtime/shard/recovery.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
@@ -32,6 +33,20 @@ std::string pack_entity(packer& out, const database::view& stored, shard_id shar
     sent.state = {};
   out.put_all(blob{key}, blob{sent.packed()}, from.empty(), next.empty(), raw{parts.as_map()});
   return next;
+}
+
+/// Deletes the entities that were erased while this node was away.
+void erase_overtaken(shelf& saved, shard_id shard) {
+  for (const std::string& key : saved.keys_with(snapshot_prefix(snapshot_area::head, shard))) {
+    const address name = address_in(key);
+    const auto traced = is_traced(key) ? std::nullopt : traced_head(saved, shard, name);
+    if (const auto own = traced ? saved.get(key) : std::nullopt;
+        !own || snapshot_head::read(*own).place.at > snapshot_head::read(traced->second).place.at)
+      continue;
+    saved.erase_all(snapshot_key(snapshot_area::part, shard, name));
+    for (const snapshot_area area : {snapshot_area::head, snapshot_area::alarm, snapshot_area::parked})
+      saved.put(snapshot_key(area, shard, name), {});
+  }
 }
 
 } // namespace
@@ -79,14 +94,15 @@ void shipper::forget_stalled() {
   std::erase_if(views_, [](const auto& each) { return read_steady_clock() > each.second.used + 30s; });
 }
 
-bool shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities) {
-  bool is_unfinished = false;
+shelved shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities) {
+  shelved outcome;
   for (sequence in{entities}; !in.done();) {
     std::string key{in.take().text()};
     const std::string_view head = in.take().text();
     const bool is_first = in.take().boolean();
     const bool is_last = in.take().boolean();
     const value parts = in.take();
+    outcome.has_traced = outcome.has_traced || is_traced(key);
     std::string parked = snapshot_key(snapshot_area::parked, shard, address_in(key));
     bool replaces = true;
     try {
@@ -107,9 +123,11 @@ bool shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std
     if (std::string alarm = node.alarm_of(kind_in(key), snapshot_head::read(head).state); replaces || !alarm.empty())
       saved.put(snapshot_key(snapshot_area::alarm, shard, address_in(key)), std::move(alarm));
     saved.put(std::move(key), is_last ? std::string{head} : "");
-    is_unfinished = !is_last;
+    outcome.is_unfinished = !is_last;
   }
-  return is_unfinished;
+  if (outcome.has_traced)
+    erase_overtaken(saved, shard);
+  return outcome;
 }
 
 } // namespace troupe

@@ -32,8 +32,13 @@ private:
   std::map<std::uint64_t, open_view> views_; ///< By transfer.
 };
 
+struct shelved {
+  bool is_unfinished = false; ///< The last entity has more steps to come.
+  bool has_traced = false;
+};
+
 /// Puts a step on the shelf, but for entities of which it has a state that is as late. An entity
-/// cannot be used from its first step until its last. Returns whether one is in that state.
-bool shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities);
+/// cannot be used from its first step until its last.
+shelved shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities);
 
 } // namespace troupe

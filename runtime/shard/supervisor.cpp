@@ -25,16 +25,9 @@ void move_onto(Lane& lane, Lane& added) {
 
 supervisor::supervisor(const surroundings& node, stage& home, shard_range shards,
                        std::shared_ptr<const definitions> defs)
-    : node_{node}, seat_{home, [this] { step(); }, [this] { post([](roster&) {}); }},
-      shelf_{node,
-             [this](task work) {
-               enqueue(new_letters_, {{}, {}, {}, std::move(work)});
-             }},
-      actors_{node, shards, seat_, shelf_,
-              [this](task work) {
-                enqueue(new_letters_, {{}, {}, {}, std::move(work)});
-              }},
-      housekeeper_{node, actors_, shelf_} {
+    : node_{node}, seat_{home, [this] { step(); }, [this] { post([](roster&) {}); }}, shelf_{node, poster()},
+      actors_{node, shards, seat_, shelf_, poster()}, housekeeper_{node, actors_, shelf_},
+      sweeper_{node, actors_, shelf_, poster()} {
   actors_.set_definitions(std::move(defs));
 }
 
@@ -49,6 +42,10 @@ void supervisor::enqueue(Lane& lane, typename Lane::value_type work) {
       return;
   }
   batch_scope::defer([this] { seat_.poke(); });
+}
+
+task_poster supervisor::poster() {
+  return [this](task work) { enqueue(new_letters_, {{}, {}, {}, std::move(work)}); };
 }
 
 void supervisor::stop() {
@@ -84,7 +81,8 @@ void supervisor::post_in_order(absl::AnyInvocable<void(roster&, shelf&)> work) {
 
 void supervisor::checkpoint(const shard_stamps& trimmed, task then) {
   post_in_order([this, trimmed, then = std::move(then)](roster&, shelf&) mutable {
-    housekeeper_.begin_checkpoint(trimmed, std::move(then));
+    sweeper_.set_trimmed(trimmed);
+    housekeeper_.begin_checkpoint(std::move(then));
   });
 }
 
@@ -133,7 +131,8 @@ bool supervisor::work_in_background(const clocks& now) {
       if (next(actors_))
         chores_.push_back(std::move(next));
     }
-    return housekeeper_.step(now) || has_idle;
+    const bool can_save = housekeeper_.step(now.steady);
+    return sweeper_.step(now.steady) || can_save || has_idle;
   } catch (const damage& problem) {
     node_.problems.add(problem.what());
     return has_idle;

@@ -2,6 +2,7 @@
 
 #include "runtime/shard/commit.hpp"
 #include "runtime/shard/housekeeper.hpp"
+#include "runtime/shard/sweeper.hpp"
 
 namespace troupe {
 
@@ -45,6 +46,7 @@ private:
 
   template <class Lane>
   void enqueue(Lane& lane, typename Lane::value_type work);
+  task_poster poster();
   void step();
   void read(letter& next);
   /// Returns whether there is more to do.
@@ -68,6 +70,7 @@ private:
   shelf shelf_;
   roster actors_;
   housekeeper housekeeper_;
+  sweeper sweeper_;
 };
 
 } // namespace troupe

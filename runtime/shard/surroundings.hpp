@@ -4,6 +4,8 @@
 #include "runtime/net/network.hpp"
 #include "runtime/observe/warnings.hpp"
 #include "runtime/shard/pacer.hpp"
+#include "runtime/shard/term_index.hpp"
+#include "runtime/shard/work_pool.hpp"
 #include "runtime/store/snapshot_writer.hpp"
 
 namespace troupe {
@@ -20,6 +22,8 @@ struct surroundings {
   const std::vector<kind>& kinds;
   std::function<std::shared_ptr<stream>(const link_target&, std::shared_ptr<stream_handler>)> dial;
   database& snapshots;
+  term_index& index;
+  work_pool& readers; ///< For cuts.
   warnings& problems;
   std::size_t memory; ///< For each supervisor's actors.
   duration sleep_after;
@@ -33,6 +37,7 @@ struct surroundings {
   std::function<void(shard_id, epoch)> on_left;
 
   mutable pacer turns = {};
+  mutable std::atomic<int> surveys = 0;
   /// Set once a snapshot has failed its checksum, or is missing a part.
   mutable std::atomic<bool> is_damaged = false;
   /// Unless this is set, a checkpoint takes its time.

@@ -48,12 +48,12 @@ descriptor claim(const fs::path& path) {
   return folder;
 }
 
-void sync(const fs::path& path) {
+} // namespace
+
+void sync_path(const fs::path& path) {
   if (const descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)}; !file || fsync(file.get()) != 0)
     refuse(error_code::unavailable, "cannot sync {}: {}", path.string(), system_problem());
 }
-
-} // namespace
 
 fs::path data_folder::set_aside(const fs::path& path) {
   const descriptor lock = claim(path);
@@ -62,7 +62,7 @@ fs::path data_folder::set_aside(const fs::path& path) {
   // The format file goes last: until then, a start finds a file missing and refuses.
   for (const std::string_view name : {stores[2], stores[1], stores[0], format_file})
     fs::rename(path / name, aside / name);
-  sync(path);
+  sync_path(path);
   return aside;
 }
 
@@ -75,10 +75,10 @@ data_folder::data_folder(const fs::path& path)
   if (!(std::ofstream{draft} << "troupe " << folder_format << '\n' << std::flush))
     refuse(error_code::unavailable, "cannot write {}: {}", draft.string(), system_problem());
   for (const fs::path& written : {path / stores[0], path / stores[1], path / stores[2], draft, path})
-    sync(written);
+    sync_path(written);
   fs::rename(draft, path / format_file);
-  sync(path);
-  sync(path / "..");
+  sync_path(path);
+  sync_path(path / "..");
 }
 
 } // namespace troupe

@@ -43,13 +43,6 @@ transaction begin_reading(MDB_env* environment) {
 
 } // namespace
 
-std::string sortable(std::uint64_t number, std::size_t bytes) {
-  std::string digits(bytes, '\0');
-  for (; bytes > 0; number >>= 8U)
-    digits[--bytes] = static_cast<char>(number);
-  return digits;
-}
-
 void database::changes::insert(std::string_view key, std::string_view content, unsigned flags) {
   MDB_val name = to_lmdb(key);
   MDB_val room{seal_bytes + content.size(), nullptr};

@@ -5,6 +5,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "schemas/text.hpp"
 #include <atomic>
 #include <filesystem>
 #include <memory>
@@ -84,8 +85,5 @@ private:
   std::atomic<instant> writing_since_ = never;
   bool broken_ = false;
 };
-
-/// Big-endian, so that keys sort as their numbers do.
-std::string sortable(std::uint64_t number, std::size_t bytes);
 
 } // namespace troupe

@@ -14,6 +14,9 @@ enum class snapshot_area : char {
   parked = 'q', ///< Journal items that a damaged entity could not take.
 };
 
+/// What a head has in place of a key, before the trace of one that was erased. No text starts with it.
+constexpr std::string_view traced_mark = "\xff";
+
 /// What parked items start with while a transfer is replacing their entity.
 constexpr std::string_view torn_mark = "\xc2";
 
@@ -27,6 +30,12 @@ inline std::string snapshot_key(snapshot_area area, shard_id shard, const addres
     key += sortable(name.key.size(), 2);
   return key.append(name.key).append(part);
 }
+
+inline std::string traced_prefix(shard_id shard, kind_id kind) {
+  return snapshot_key(snapshot_area::head, shard, {kind, std::string{traced_mark}});
+}
+
+inline bool is_traced(std::string_view head_key) { return head_key.substr(4).starts_with(traced_mark); }
 
 inline shard_id shard_in(std::string_view key) { return shard_at(detail::big_endian<std::uint16_t>(key.data() + 1)); }
 

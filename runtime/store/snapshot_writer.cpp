@@ -1,10 +1,7 @@
 #include "runtime/store/snapshot_writer.hpp"
 
+#include "runtime/net/priority.hpp"
 #include "schemas/clock.hpp"
-
-#include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 namespace troupe {
 
@@ -26,9 +23,8 @@ void snapshot_writer::submit(std::shared_ptr<const snapshot_batch> batch, std::f
 }
 
 void snapshot_writer::run() {
-  pthread_setname_np(pthread_self(), "snapshots");
-  // Callers go first. If it falls behind, the journal's tail fills and slows them.
-  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), getpriority(PRIO_PROCESS, 0) + 10);
+  // If it falls behind, the journal's tail fills and slows callers.
+  become_background_thread("snapshots", 10);
   std::vector<job> taken;
   const auto write_taken = [&](database::changes& out) {
     for (const job& each : taken)

@@ -24,6 +24,7 @@ public:
 
   const std::string& key() const override { return airline::terminal().key; }
   epoch era() const override { return era_; }
+  stamp place() const override { return {}; }
   clocks now() const override {
     return {moment{std::chrono::floor<duration>(home_.all_.now.time_since_epoch())}, home_.all_.now};
   }

@@ -42,7 +42,10 @@ void fake_host::advance(duration length) {
   move_to(end);
 }
 
-verdict fake_host::commit(std::string_view item) { return guest_->apply(*this, journal_.emplace_back(item)); }
+verdict fake_host::commit(std::string_view item) {
+  applying_ = applying_ + 1;
+  return guest_->apply(*this, journal_.emplace_back(item));
+}
 
 void fake_host::commit_stores() {
   while (!storing.empty()) {
@@ -65,6 +68,7 @@ void fake_host::take_snapshot() {
       parts[part] = std::move(content);
   }
   journal_.clear();
+  saved_ = applying_;
 }
 
 void fake_host::restart() {
@@ -73,8 +77,9 @@ void fake_host::restart() {
   guest_ = make_();
   if (!state_.empty())
     guest_->restore(state_);
-  for (const std::string& item : journal_)
-    guest_->apply(*this, item);
+  applying_ = saved_;
+  for (const std::string& item : std::exchange(journal_, {}))
+    commit(item);
   guest_->attend(*this);
 }
 

@@ -30,6 +30,7 @@ public:
 
   const std::string& key() const override { return key_; }
   epoch era() const override { return epoch{1}; }
+  stamp place() const override { return {epoch{1}, applying_}; }
   clocks now() const override { return time; }
   const definitions& defs() const override { return defs_; }
   instant leave_by() const override { return is_stopping ? instant::min() : never; }
@@ -73,6 +74,8 @@ private:
   std::unique_ptr<entity> guest_;
   std::string state_;
   std::vector<std::string> journal_;
+  position saved_{};
+  position applying_{};
   instant timer_ = never;
   std::uint64_t draws_ = 0;
 };

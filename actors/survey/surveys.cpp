@@ -1,0 +1,108 @@
+#include "actors/survey/surveys.hpp"
+
+#include "actors/survey/event_walk.hpp"
+#include "actors/survey/user_survey.hpp"
+#include <deque>
+
+namespace troupe {
+namespace {
+
+std::unique_ptr<user_survey> make_user_survey(value question, const definitions& defs) {
+  constexpr std::array makers{make_values_survey, make_segment_survey, make_search_survey, make_funnel_survey,
+                              make_paths_survey};
+  return makers.at(question.item(0).natural())({question, defs});
+}
+
+/// Takes a survey through its rounds.
+class survey_run : public std::enable_shared_from_this<survey_run> {
+public:
+  survey_run(front& node, profile_survey type, const command_request& request,
+             std::optional<std::vector<std::string>> users)
+      : node_{node}, defs_{node.defs()}, users_{std::move(users)},
+        ends_{node.now().steady + (request["timeout"] ? request["timeout"].length(1ms, 1h) : 30s)} {
+    collector fields;
+    for (const auto [key, content] : request.content().members())
+      if (key.text() != "users")
+        fields.add().put_all(key, content);
+    question_ = pack_list(type, raw{fields.as_map()}, request.from.name, node.now().wall);
+    whole_ = make_user_survey(value{question_}, *defs_);
+  }
+
+  void go_on(reply done) {
+    survey_plan next{profile_kind_id, question_, std::chrono::ceil<duration>(ends_ - node_.now().steady)};
+    next.caller = done.caller();
+    // The survey may need all that this holds until it has answered.
+    if (!whole_->plan(next))
+      return whole_->conclude(node_, users_ ? std::span{*users_} : std::span<std::string>{},
+                              reply{[self = shared_from_this(), done = std::move(done)](answer outcome) mutable {
+                                      done(std::move(outcome));
+                                    },
+                                    next.caller});
+    next.keys = users_;
+    node_.survey(std::move(next),
+                 [self = shared_from_this(), done = std::move(done)](result<std::vector<std::string>> parts) mutable {
+                   if (!parts)
+                     return done(parts.error());
+                   self->parts_ = std::move(*parts);
+                   self->done_ = std::move(done);
+                   self->node_.run_aside([self] { self->merge(); });
+                 });
+  }
+
+private:
+  void merge() {
+    try {
+      for (std::string& part : parts_)
+        whole_->merge(value{merged_.emplace_back(std::move(part))});
+    } catch (const refusal& problem) {
+      return done_(problem.reason());
+    }
+    go_on(std::move(done_));
+  }
+
+  front& node_;
+  std::shared_ptr<const definitions> defs_;
+  std::optional<std::vector<std::string>> users_;
+  instant ends_;
+  std::string question_;
+  std::deque<std::string> merged_; ///< The survey points into these.
+  std::unique_ptr<user_survey> whole_;
+  std::vector<std::string> parts_;
+  reply done_;
+};
+
+} // namespace
+
+void check_query_size(const field& request) {
+  for (const auto [key, content] : request.content().members())
+    if (key.text() != "users" && content.packed().size() > limits::query_bytes)
+      request[key.text()].fail(fmt::format("is larger than {}", format_bytes(limits::query_bytes)));
+}
+
+void run_user_survey(front& node, profile_survey type, const command_request& request, reply& done,
+                     std::optional<std::vector<std::string>> users) {
+  check_query_size(request);
+  const auto run = std::make_shared<survey_run>(node, type, request, std::move(users));
+  run->go_on(std::move(done));
+}
+
+std::unique_ptr<surveyor> make_profile_surveyor(value question, const definitions& defs) {
+  if (enum_of<profile_survey>(question.item(0)) == profile_survey::events)
+    return make_walk_surveyor(question, defs);
+  return make_user_survey(question, defs);
+}
+
+void find_segment(front& node, const command_request& request, reply& done) {
+  run_user_survey(node, profile_survey::segment, request, done);
+}
+void search_events(front& node, const command_request& request, reply& done) {
+  run_user_survey(node, profile_survey::search, request, done);
+}
+void count_funnel(front& node, const command_request& request, reply& done) {
+  run_user_survey(node, profile_survey::funnel, request, done);
+}
+void find_paths(front& node, const command_request& request, reply& done) {
+  run_user_survey(node, profile_survey::paths, request, done);
+}
+
+} // namespace troupe

@@ -1,0 +1,122 @@
+#include "actors/gateway/user_rows.hpp"
+#include "runtime/cli/progress_bar.hpp"
+#include "runtime/cli/wiring.hpp"
+#include "schemas/json.hpp"
+#include <list>
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t rows_a_request = 5000;
+
+/// Sends one feature's rows of one file.
+class view_loader {
+public:
+  struct score {
+    std::uint64_t accepted = 0;
+    std::uint64_t duplicates = 0;
+    std::uint64_t rejected = 0;
+    std::uint64_t erased = 0;
+  };
+  using complainer = std::function<void(std::uint64_t line, std::string_view reason)>;
+
+  view_loader(rpc_client& client, std::string name, bool is_alone, score& total, const complainer& reject)
+      : client_{client}, name_{std::move(name)}, is_alone_{is_alone}, total_{total}, reject_{reject} {}
+
+  /// Returns false if the row has nothing for it.
+  bool add(const record& row) {
+    const value cells{row.packed};
+    const value given = cells[name_].is_nil() && is_alone_ ? cells["value"] : cells[name_];
+    if (given.is_nil())
+      return false;
+    try {
+      const std::string figure = given.text().starts_with('[') ? from_json(given.text()) : std::string{given.packed()};
+      const std::uint64_t place = hash_of(pack(text_of(cells["user"]), text_of(cells["day"])));
+      if (seen_.count(hash_of(figure, place)) > 0) {
+        ++total_.duplicates;
+        return true;
+      }
+      if (seen_.count(place) > 0)
+        refuse("an earlier row has the same user and day, and another value");
+      rows_.add().put_map("user", cells["user"], "day", cells["day"], "value", raw{figure});
+      lines_.push_back(row.line);
+    } catch (const refusal& problem) {
+      reject_(row.line, fmt::format("{}: {}", printable(name_), problem.what()));
+    }
+    if (rows_.count() == rows_a_request || rows_.size() > 4 * mib)
+      flush();
+    return true;
+  }
+
+  void flush() {
+    const std::string report =
+        call_patiently(client_, "batch.put",
+                       pack_map("feature", name_, "skip_bad", true, "rows", raw{std::exchange(rows_, {}).as_list()}));
+    total_.accepted += value{report}["accepted"].natural();
+    total_.erased += value{report}["erased"].natural();
+    for (const value each : value{report}["rejected"].items())
+      reject_(lines_.at(each["index"].natural()), fmt::format("{}: {}", printable(name_), each["message"].text()));
+    lines_.clear();
+  }
+
+private:
+  rpc_client& client_;
+  std::string name_;
+  bool is_alone_;
+  score& total_;
+  const complainer& reject_;
+  occurrences seen_;
+  collector rows_;
+  std::vector<std::uint64_t> lines_;
+};
+
+void load_views(rpc_client& client, const import_options& options, const std::string& file, view_loader::score& total,
+                progress_bar& bar) {
+  const view_loader::complainer reject = [&](std::uint64_t line, std::string_view reason) {
+    ++total.rejected;
+    bar.say(fmt::format("{}:{}: {}", printable(file), line, reason));
+  };
+  collector columns;
+  columns.add().put_all("value", "number");
+  std::list<view_loader> views;
+  for (const std::string& name : options.features) {
+    columns.add().put_all(name, "number");
+    // With no rows, this only checks the feature.
+    views.emplace_back(client, name, options.features.size() == 1, total, reject).flush();
+  }
+  user_rows rows = read_argument(file, [&] { return user_rows{file, "day", columns.as_map(), options.decimal}; });
+  std::uint64_t count = 0;
+  while (const auto row = read_argument(file, [&] { return rows.next(); })) {
+    bool has_figure = false;
+    for (view_loader& view : views)
+      has_figure = (row->problem.empty() && view.add(*row)) || has_figure;
+    if (!has_figure)
+      reject(row->line, row->problem.empty()
+                            ? "it has no figure: expected a column named as the feature, or `value` for a lone one"
+                            : row->problem);
+    if (++count % rows_a_request == 0)
+      bar.show(printable(file), rows.progress(), count);
+  }
+  for (view_loader& view : views)
+    view.flush();
+}
+
+} // namespace
+
+exit_status run_batch_import(const connection_options& connection, const import_options& options) {
+  rpc_client client = connect_to(connection);
+  progress_bar bar;
+  view_loader::score total;
+  for (const std::string& file : options.files)
+    load_views(client, options, file, total, bar);
+  if (total.erased > 0)
+    bar.say(fmt::format("rows from before their user was deleted were left out: {}", total.erased));
+  bar.clear();
+  fmt::print(
+      "{}\n",
+      to_json(value{
+          pack_map("accepted", total.accepted, "duplicates", total.duplicates, "rejected", total.rejected).c_str()}));
+  return total.rejected > 0 ? exit_status::failed : exit_status::done;
+}
+
+} // namespace troupe
