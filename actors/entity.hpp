@@ -68,7 +68,8 @@ struct snapshot {
   packer state;
   /// Bulky pieces that changed, by name. An empty one is deleted.
   std::vector<std::pair<std::string, std::string>> parts;
-  /// With this, it has no parts, and is filed under a trace of its key instead of the key. Surveys miss it.
+  /// With this, it must have no parts and no alarm. It is filed under a trace of its key instead of the key. Surveys
+  /// miss it.
   std::optional<std::uint64_t> salt;
 };
 

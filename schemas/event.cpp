@@ -4,6 +4,7 @@
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
 
+#include <absl/container/flat_hash_set.h>
 #include <algorithm>
 #include <cmath>
 
@@ -239,20 +240,35 @@ value stored_event::get(const event_field& wanted) const {
   }
 }
 
-bool stored_event::same_content(const stored_event& other) const {
-  return (time_ == other.time_ || time_defaulted_ || other.time_defaulted_) && same(action_, other.action_) &&
-         same(target_, other.target_) && same(attrs_, other.attrs_);
+bool stored_event::same_content(const stored_event& again) const {
+  if ((time_ != again.time_ && !time_defaulted_ && !again.time_defaulted_) || !same(action_, again.action_) ||
+      !same(target_, again.target_))
+    return false;
+  if (same(attrs_, again.attrs_))
+    return true;
+  // A pipeline that has changed since may give it an attr, which a backfill has then added here as looked up.
+  absl::flat_hash_set<std::string_view> added;
+  for (const member each : looked_up_attrs().members())
+    added.insert(each.key.text());
+  for (const member each : attrs_.members())
+    added.erase(each.key.text());
+  collector rest;
+  for (const auto [name, content] : again.attrs_.members())
+    if (!added.contains(name.text()))
+      rest.add().put_all(name, content);
+  return same(attrs_, value{rest.as_map().c_str()});
 }
 
-std::string stored_event::body_with(value own, value looked_up) const {
+std::string stored_event::body_with(value made, value looked_up) const {
   event changed;
   changed.action = action();
   changed.target = target();
   changed.time = time_defaulted_ ? std::nullopt : std::optional{time_};
-  for (const auto& [source, is_looked_up] :
-       {std::pair{own, false}, {looked_up, true}, {attrs_, false}, {attrs_.next(), true}})
+  for (const auto [name, content] : attrs_.members())
+    changed.add({name.text(), made[name.text()].is_nil() ? content : made[name.text()], false});
+  for (const value source : {made, looked_up, looked_up_attrs()})
     for (const auto [name, content] : source.members())
-      changed.add({name.text(), content, is_looked_up});
+      changed.add({name.text(), content, true});
   packer out;
   changed.pack_body(out);
   return out.take();

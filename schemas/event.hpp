@@ -80,6 +80,7 @@ public:
   stored_event(moment time, std::string_view id, std::string_view body);
 
   moment time() const { return time_; }
+  bool has_own_time() const { return !time_defaulted_; }
   std::string_view id() const { return id_; }
   std::string_view action() const { return action_.text(); }
   /// Empty if it has none.
@@ -91,10 +92,10 @@ public:
   /// Nil if the event lacks it. It may point into this view.
   value get(const event_field& wanted) const;
 
-  /// Whether a client that sent both meant the same event.
-  bool same_content(const stored_event& other) const;
-  /// Its body, with the attrs of two maps, its own and looked-up ones, in place of any of the same names.
-  std::string body_with(value own, value looked_up) const;
+  /// Whether a client that sent this, and later the other, meant the same event.
+  bool same_content(const stored_event& again) const;
+  /// Its body with the attrs of two maps. Only those that were `made` replace its own. The rest count as looked up.
+  std::string body_with(value made, value looked_up) const;
   /// Packs it as `profile.events` shows it, without the `hidden` attrs.
   void put(packer& out, std::string_view user, std::span<const std::string> hidden = {}) const;
 

@@ -85,6 +85,9 @@ void put_table(packer& out, lua_State* lua, int depth) {
   out.map(members);
   for (lua_pushnil(lua); lua_next(lua, -2) != 0; put_top(out, lua, depth + 1)) {
     lua_pushvalue(lua, -2);
+    // A number becomes its text, as JSON needs.
+    if (lua_tostring(lua, -1) == nullptr)
+      luaL_error(lua, "its result has a %s for a key", luaL_typename(lua, -1));
     put_top(out, lua, depth + 1);
   }
 }
@@ -171,6 +174,16 @@ private:
 
   static int run(lua_State* lua) {
     sandbox& self = owner_of(lua);
+    // Globals of its own, so that what it saw of one user or caller does not reach the next.
+    lua_createtable(lua, 0, 1);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, -2, "_G");
+    if (luaL_newmetatable(lua, "globals") != 0) {
+      lua_pushglobaltable(lua);
+      lua_setfield(lua, -2, "__index");
+    }
+    lua_setmetatable(lua, -2);
+    lua_setupvalue(lua, 1, 1);
     push_value(lua, self.argument_);
     lua_insert(lua, 1);
     lua_pushvalue(lua, 1);

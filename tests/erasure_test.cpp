@@ -93,6 +93,19 @@ TEST_CASE("a node that was away during a deletion loses the user too, and does n
   }
 }
 
+TEST_CASE("events that are kept for ever are not gone through again each time their user wakes") {
+  lone_profile user{"events: {keep: {click: 1d}}"};
+  for (int index = 0; index < 50'000; ++index)
+    user.add_packed(
+        pack_map("id", index, "user", "u", "action", "buy", "time", user.host.time.wall - 48h - 1s * index));
+  user.host.restart();
+  user.host.commit_stores();
+  user.host.take_snapshot();
+  user.host.bytes_loaded = 0;
+  user.host.restart();
+  CHECK(user.host.bytes_loaded < user.host.bytes_saved / 20);
+}
+
 TEST_CASE("each action is kept for its own time, and an answer says when it spans what has gone") {
   lone_profile user{"events: {keep: {view: 2d, '*': 10d, buy: forever}}\nfeatures: {daily: {fn: count, days: 30}}"};
   const moment start = user.host.time.wall;

@@ -43,9 +43,14 @@ TEST_CASE("an export that could not finish a round does it again, and repeats no
   node.ask("event.put", "{events: [{user: u, action: c, time: 2026-03-09}]}");
   node.stop(SIGKILL);
   std::filesystem::remove(node.path("lake/dt=2026-03-10"));
+  node.write_config("cluster: {timezone: Asia/Tokyo}\nexports: {lake: {folder: lake, every: 100ms}}");
   node.start();
   wait_for_export([&] { return node.get("cluster.status", "{}", "exports.0.complete_at"); });
   CHECK(run_sql(lake_table(node.path("lake")) + "SELECT list(action ORDER BY action) FROM lake") == "[a, b, c]");
+  node.write_config("exports: {again: {folder: " + node.path("lake").string() + "}}");
+  node.restart(SIGTERM);
+  wait_until("a refusal", [&] { return contains(node.get("cluster.status", "{}", "warnings"), "_series"); });
+  CHECK(run_sql(lake_table(node.path("lake")) + "SELECT count(*) FROM lake") == "3");
 }
 
 TEST_CASE("through kills of every node in turn, an export neither loses nor repeats a row" *

@@ -43,6 +43,16 @@ TEST_CASE("a sum is exact where floats would drift or integers overflow") {
   CHECK(user.features() == R"({"big":9007199254740993,"small":0.5})");
 }
 
+TEST_CASE("a large term that has left a fading sum leaves no trace in it") {
+  lone_profile user{"features: {sum: {fn: sum, of: amount, window: 1h, half_life: 10m}}"};
+  user.add("large", user.host.time.wall - 59min, "{amount: 1000000000000}");
+  for (int index = 0; index < 100; ++index)
+    user.add(std::to_string(index), user.host.time.wall - 777ms * index, "{amount: 0}");
+  CHECK(user.features() != R"({"sum":0})");
+  user.host.advance(2min);
+  CHECK(user.features() == R"({"sum":0})");
+}
+
 TEST_CASE("one event from a fast clock hides none of the others") {
   lone_profile user{"features: {n: {fn: count, window: 1d}}"};
   user.add("fast", user.host.time.wall + 20h);

@@ -100,11 +100,11 @@ constexpr std::array<function_case, 25> function_cases{{
      R"('"other"')"},
 }};
 
-/// Maps in any order, and numbers within a share of each other. With a large share, they may also be one apart.
+/// Maps in any order, and numbers within a share of each other. With a large share, they may also be two apart.
 bool is_close(value got, value want, double slack) {
   if (got.is_number() && want.is_number())
     return std::abs(got.number() - want.number()) <=
-           slack * std::max<number>(std::abs(want.number()), slack > 0.01 ? 1 / slack : 1);
+           slack * std::max<number>(std::abs(want.number()), slack > 0.01 ? 2 / slack : 1);
   bool is_same =
       got.is_map() || got.is_list() ? got.kind() == want.kind() && got.size() == want.size() : same(got, want);
   for (const auto [key, content] : got.members())

@@ -38,6 +38,24 @@ TEST_CASE("a stage changes with time alone, and each change is told once, throug
   user.add("2", user.host.time.wall);
   CHECK(user.host.storing.size() == 1);
   CHECK(settle() == "lost>mature");
+  CHECK_CONTAINS(user.features(user.host.time.wall - 24h * 100), R"("stage":null)");
+}
+
+TEST_CASE("a deleted user who comes back and is emptied again leaves their stage once") {
+  lone_profile user{
+      "events: {keep: 2h}\nfeatures: {n: {fn: count, window: 1h}, stage: {stages: {here: {}}, emit: changes}}"};
+  user.add("ahead", user.host.time.wall + 20h);
+  user.host.commit(pack(profile_item::erasure, user.host.time.wall, 1));
+  user.host.advance(1s);
+  CHECK(user.add("ahead", user.host.time.wall + 20h - 1s) == verdict::erased);
+  CHECK(user.add_packed(pack_map("id", "new", "user", "u", "action", "view")) == verdict::applied);
+  for (const duration pause : {0h, 5h}) {
+    user.host.advance(pause);
+    user.host.restart();
+    user.host.commit_stores();
+  }
+  CHECK(part_of(value{user.host.emitted.back().second}, "4.from") == "here");
+  CHECK_FALSE(user.host.guest().is_overdue(user.host));
 }
 
 TEST_CASE("counts, the stage and segments lapse for a user who has gone quiet and sleeps") {

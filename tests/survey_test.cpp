@@ -1,5 +1,5 @@
 #include "runtime/shard/term_index.hpp"
-#include "tests/check.hpp"
+#include "tests/profile_fixture.hpp"
 #include "tests/support/many_events.hpp"
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/web_sink.hpp"
@@ -71,13 +71,15 @@ features:
   twice: {compute: 2 * phones}
   by_phone: {fn: count, by: phone}
 queries:
-  spy: {events: {limit: 1}, features: twice, lua: "return {user.events[1].attrs.phone or 'none', user.features.twice or 'none'}"}
+  spy: {events: {limit: 1}, features: twice, lua: "phone = user.events[1].attrs.phone or phone; return {phone or 'none', user.features.twice or 'none'}"}
 services:
   - {name: all, token: all-0123456789abcdef, allow: "*"}
   - {name: few, token: few-0123456789abcdef, allow: "*", mask: phone})"};
   node.ask("auth", "{token: all-0123456789abcdef}");
   node.ask("event.put", "{events: [{user: u, action: view, attrs: {phone: '555'}}]}");
-  CHECK(node.get("profile.query", "{users: [u], query: spy}", "values.u") == R"(["555",2])");
+  // On every thread.
+  for (int call = 0; call < 20; ++call)
+    CHECK(node.get("profile.query", "{users: [u], query: spy}", "values.u") == R"(["555",2])");
   node.ask("auth", "{token: few-0123456789abcdef}");
   CHECK(node.get("profile.query", "{users: [u], query: spy}", "values.u") == R"(["none","none"])");
   CHECK(node.get("event.search", "{}", "events.0.attrs") == "{}");
@@ -136,7 +138,39 @@ TEST_CASE("a backfill gives old events an attr, goes on after a crash, and count
   CHECK(node.run({"backfill", "--pipeline", "p", "--attrs", "cost"}).output ==
         "{\"scanned\":6600,\"changed\":0,\"failed\":0}\n");
   CHECK(node.get("profile.get", "{user: u0}", "features") == R"({"cost":36030006,"n":6003})");
-  CHECK(node.get("profile.events", "{user: u7}", "events.0.attrs") == R"({"cost":4,"phone":"555","price":2})");
+  CHECK(node.get("profile.events", "{user: u7}", "events.0.attrs") == R"({"phone":"555","price":2,"cost":4})");
+  // Events that are sent again, with the attr or without, are still duplicates.
+  put_views(node.connect(), 1, 6000, 3);
+  CHECK(node.get("event.put",
+                 "{events: [{id: e1, user: u7, action: view, target: s1, attrs: {cost: 2, phone: '555', price: 1}}]}",
+                 "duplicates") == "1");
+  CHECK(node.get("profile.get", "{user: u0}", "features") == R"({"cost":36030006,"n":6003})");
+}
+
+TEST_CASE("a backfill that makes a user's page split keeps their ids known, and their own attrs") {
+  lone_profile user{""};
+  for (int index = 0; index < 150; ++index)
+    user.add(std::to_string(index), user.host.time.wall, "{stars: 5}");
+  for (int index = 0; index < 150; ++index)
+    user.host.commit(pack(profile_item::amendment, user.host.time.wall, user.host.time.wall, std::to_string(index),
+                          raw{pack_map()}, raw{pack_map("note", std::string(200, 'x'), "stars", 3)}));
+  CHECK(user.add("7", user.host.time.wall, "{stars: 5}") == verdict::repeated);
+  CHECK(shown(user.ask(profile_verb::query, pack_map("fn", "sum", "of", "stars", "at", user.host.time.wall))) ==
+        "[750,true]");
+}
+
+TEST_CASE("more surveys than a node takes at once are told that it is busy, and harm nothing") {
+  test_node node;
+  put_views(node.connect(), 3000, 2);
+  std::vector<rpc_client> clients;
+  while (clients.size() < 40)
+    for (rpc_client& added = clients.emplace_back(node.connect()); added.send("event.search") < 12;) {
+    }
+  for (rpc_client& each : clients)
+    for (int left = 12; left > 0; --left)
+      if (const answer outcome = each.receive().outcome; !outcome)
+        REQUIRE(outcome.error().code == error_code::busy);
+  CHECK(node.get("cluster.status", "{}", "warnings") == "[]");
 }
 
 /// An index with no node round it, over entities that the test lists.

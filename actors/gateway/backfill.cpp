@@ -82,10 +82,10 @@ private:
   void walk(const note& known) {
     version_ = known.version;
     progress_ = restarts_ ? backfill_progress{} : backfill_progress::read(known.content);
-    // Few, so that a step is a batch of the usual size.
+    // A step is then about a thousand events, which is as many as a `call` may be asked about at once.
     while (progress_.places.size() < 4 && progress_.next_shard < shard_count)
       progress_.places.push_back({shard_at(progress_.next_shard++)});
-    walk_events(node_, selection_, attrs_, progress_.places, next(&backfill_step::transform));
+    walk_events(node_, {selection_, attrs_, 24 * kib}, progress_.places, next(&backfill_step::transform));
   }
 
   void transform(const std::vector<walk_page>& pages) {

@@ -52,7 +52,7 @@ std::string letter::piece(const definitions& defs, std::string_view pipeline, st
     item.put_all("data", blob{data});
   item.put("replay").put_list(is_decoded, occurrence, key, is_history);
   // A record may be one that is being read again, from before its user was erased.
-  return pack_append(arrived, user_in(*this, defs, pipeline), true, item.bytes(), is_event ? arrived : dawn);
+  return pack_append(arrived, user_in(*this, defs, pipeline), true, item.bytes(), dawn);
 }
 
 std::string with_default(value event, std::string_view key, std::string_view packed) {

@@ -207,7 +207,7 @@ private:
     if (options_.does == intake_options::task::transform) {
       packer body;
       current.pack_body(body);
-      report_.bodies.emplace_back(index, body.take());
+      bytes_ += report_.bodies.emplace_back(index, body.take()).second.size();
       return;
     }
     check_time(current.action, time, *defs_, now_);

@@ -7,7 +7,7 @@ namespace troupe {
 /// A file that has a user and a time in each row. It is JSON lines if its name says so, and else CSV.
 class user_rows {
 public:
-  /// The `columns` map names to `number`, `list` or `any`, and are found in any letter case. Throws a refusal.
+  /// The `columns` map names to `number`, `list` or `any`, and in CSV are found in any letter case. Throws a refusal.
   user_rows(const std::filesystem::path& file, std::string_view time_column, std::string columns,
             const std::optional<std::string>& decimal = {});
 

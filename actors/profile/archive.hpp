@@ -31,6 +31,7 @@ public:
   void save(context& host, snapshot& out);
 
   bool empty() const { return tallies_.size() == 0; }
+  sorted_rows& tallies() { return tallies_; }
   std::size_t memory() const { return sizeof *this + tallies_.memory(); }
   /// The events of that action have expired up to this time, and no later one has.
   moment horizon(std::string_view action) const;

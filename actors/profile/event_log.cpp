@@ -85,6 +85,16 @@ void event_log::index(context& host, row_key event) {
   ids_->rows.put(host, {{rank_of(event.name), pack(event.rank)}, {}});
 }
 
+void event_log::index_if_split(context& host) {
+  if (ids_ || events_.lone_page(host) != nullptr)
+    return;
+  ids_ = std::make_unique<finder>();
+  events_.scan(host, first_row, past_rows, order::rising, [&](const row& held) {
+    index(host, held.key);
+    return true;
+  });
+}
+
 verdict event_log::add(context& host, moment time, std::string_view id, std::string_view body) {
   const row added{{rank_of(time), id}, body};
   if (const auto known = with_id(host, id))
@@ -93,13 +103,8 @@ verdict event_log::add(context& host, moment time, std::string_view id, std::str
   if (ids_) {
     index(host, added.key);
     note_added(host.place(), time);
-  } else if (events_.lone_page(host) == nullptr) {
-    ids_ = std::make_unique<finder>();
-    events_.scan(host, first_row, past_rows, order::rising, [&](const row& held) {
-      index(host, held.key);
-      return true;
-    });
   }
+  index_if_split(host);
   return verdict::applied;
 }
 
@@ -154,6 +159,7 @@ bool event_log::amend(context& host, moment time, std::string_view id, value own
   if (body == before.body() || body.size() > limits::event_bytes)
     return false;
   put(host, key, body, place_in({key, *found}));
+  index_if_split(host);
   return true;
 }
 

@@ -52,6 +52,7 @@ private:
 
   std::optional<row> with_id(context& host, std::string_view id);
   void index(context& host, row_key event);
+  void index_if_split(context& host);
   void put(context& host, row_key key, std::string_view body, stamp place);
   void note_added(stamp place, moment time);
 

@@ -15,7 +15,7 @@ bool feature_reader::put(const declared_feature& subject, packer& out) {
     put_formula(*sum, out);
   } else {
     const auto& stages = std::get<stage_list>(subject.form).stages;
-    const auto found = past_.empty()
+    const auto found = !past_.is_known_at(host_, when_.at)
                            ? stages.end()
                            : std::ranges::find_if(stages, [&](const auto& each) { return meets(each.second); });
     found == stages.end() ? out.put(std::nullopt) : out.put(found->first);

@@ -47,6 +47,18 @@ void history::save_more(context& host, snapshot& out) {
     out.state.put(std::nullopt);
 }
 
+bool history::is_known_at(context& host, moment at) {
+  if (events_.edge(host, order::rising).value_or(doomsday) <= at)
+    return true;
+  const auto has_day = [&](sorted_rows& by_day) {
+    bool is_found = false;
+    by_day.scan(host, first_row, {host.defs().zone.day_of(at) + 1 - day{}}, order::rising,
+                [&](const row&) { return !(is_found = true); });
+    return is_found;
+  };
+  return (archive_ && has_day(archive_->tallies())) || (batch_ && has_day(*batch_));
+}
+
 std::size_t history::memory() const {
   std::size_t bytes =
       events_.memory() + (archive_ ? archive_->memory() : 0) + (batch_ ? sizeof *batch_ + batch_->memory() : 0);
@@ -94,14 +106,14 @@ std::optional<expiry> history::next_expiry(context& host) {
     int left = events_an_expiry;
     events_.scan(host, {archive_ ? archive_->start_of(due) : dawn, limit}, order::rising,
                  [&](const stored_event& held) {
-                   if (left == events_an_expiry && held.time() > overdue)
+                   if (due.time == dawn && held.time() > overdue)
                      return false;
-                   if (!due.takes(held.action()))
-                     return true;
-                   due.time = held.time();
-                   return --left > 0;
+                   // After a long run of other actions the horizon moves too, so that they are not gone through again.
+                   if (--left == 0 || due.takes(held.action()))
+                     due.time = held.time();
+                   return left > 0;
                  });
-    return left < events_an_expiry ? std::optional{std::move(due)} : std::nullopt;
+    return due.time != dawn ? std::optional{std::move(due)} : std::nullopt;
   };
   if (!keep.shortest())
     return std::nullopt;

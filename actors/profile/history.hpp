@@ -17,6 +17,12 @@ public:
   bool empty() const {
     return events_.size() == 0 && (!archive_ || archive_->empty()) && (!batch_ || batch_->size() == 0);
   }
+  /// Whether it has anything from that moment or before.
+  bool is_known_at(context& host, moment at);
+  /// No later event of those actions has expired. None means all.
+  moment expired_through(const std::vector<std::string>& actions) const {
+    return archive_ ? archive_->horizon(actions) : dawn;
+  }
   std::size_t memory() const;
   event_log& events() { return events_; }
 

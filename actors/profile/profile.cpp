@@ -76,7 +76,8 @@ void profile::restore(std::string_view state) {
   changed_at_ = optional_moment_of(saved.take()).value_or(dawn);
   history_.restore_more(saved);
   if (!saved.done())
-    erased_ = std::make_unique<erasure>(erasure{moment_of(saved.take()), saved.take().natural()});
+    erased_ = std::make_unique<erasure>(
+        erasure{moment_of(saved.take()), moment_of(saved.take()), saved.take().natural(), saved.take().natural()});
 }
 
 void profile::save(context& host, snapshot& out) {
@@ -88,8 +89,8 @@ void profile::save(context& host, snapshot& out) {
   if (history_.has_more() || erased_)
     history_.save_more(host, out);
   if (erased_)
-    out.state.put_all(erased_->time, erased_->salt);
-  if (history_.empty() && erased_)
+    out.state.put_all(erased_->asked, erased_->through, erased_->salt, erased_->nonce);
+  if (history_.empty() && erased_ && !(rules_ && rules_->has_work()))
     out.salt = erased_->salt;
   else if (history_.empty() && !usage_ && !rules_)
     out.state.clear();
@@ -101,7 +102,7 @@ moment profile::changed_at(context& host) {
 }
 
 verdict profile::add_event(context& host, const stored_event& added, value rules, moment arrived, bool is_own) {
-  if (erased_ && added.time() <= erased_->time)
+  if (erased_ && added.time() <= (added.has_own_time() ? erased_->through : erased_->asked))
     return verdict::erased;
   const verdict outcome = history_.add(host, added, is_own);
   if (outcome != verdict::applied)
@@ -146,7 +147,7 @@ verdict profile::apply_batch(context& host, sequence in) {
   verdict outcome = verdict::repeated;
   std::size_t erased_rows = 0;
   for (const value each : rows.items())
-    if (erased_ && moment_of(each.item(1)) <= erased_->time)
+    if (erased_ && moment_of(each.item(1)) <= erased_->through)
       ++erased_rows;
     else if (history_.put_row(host, view, enum_of<day>(each.item(0)), each.item(2)))
       outcome = verdict::applied;
@@ -175,13 +176,16 @@ verdict profile::amend(context& host, sequence in) {
   return verdict::applied;
 }
 
-void profile::erase(context& host, erasure asked) {
-  if (erased_ && erased_->salt == asked.salt)
+void profile::erase(context& host, sequence in) {
+  const moment asked = moment_of(in.take());
+  const std::uint64_t nonce = in.take().natural();
+  if (erased_ && erased_->nonce == nonce)
     return;
+  if (!erased_)
+    erased_ = std::make_unique<erasure>(erasure{dawn, dawn, nonce, nonce});
   // An event from a fast clock must not come back either.
-  asked.time = std::max(
-      {asked.time, history_.events().edge(host, order::falling).value_or(dawn), erased_ ? erased_->time : dawn});
-  erased_ = std::make_unique<erasure>(asked);
+  const moment newest = history_.events().edge(host, order::falling).value_or(dawn);
+  *erased_ = {std::max(asked, erased_->asked), std::max({asked, newest, erased_->through}), erased_->salt, nonce};
   history_.clear();
   changed_at_ = dawn;
   if (rules_)
@@ -204,11 +208,11 @@ verdict profile::apply(context& host, std::string_view item) {
   case profile_item::caller: apply_usage(host, item); break;
   case profile_item::batch: outcome = apply_batch(host, in); break;
   case profile_item::amendment: outcome = amend(host, in); break;
-  case profile_item::erasure: erase(host, {moment_of(in.take()), in.take().natural()}); break;
+  case profile_item::erasure: erase(host, in); break;
   case profile_item::stage: {
     const moment time = moment_of(in.take());
     const std::string_view feature_name = in.take().text();
-    if (const value next = in.take(); !erased_ || !history_.empty())
+    if (const value next = in.take(); !erased_ || !history_.empty() || next.is_nil())
       rules().enter_stage(host, time, feature_name, next, in.take().text());
     break;
   }
@@ -301,7 +305,7 @@ std::string profile::inspect(context& host) {
   return pack_map("events", events.size(), "oldest", events.edge(host, order::rising), "newest",
                   events.edge(host, order::falling), "features", value{present}["features"], "rules",
                   raw{rules_ ? rules_->inspect() : pack(std::nullopt)}, "erased_at",
-                  erased_ ? std::optional{erased_->time} : std::nullopt);
+                  erased_ ? std::optional{erased_->asked} : std::nullopt);
 }
 
 } // namespace troupe

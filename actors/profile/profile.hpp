@@ -33,8 +33,10 @@ public:
 
 private:
   struct erasure {
-    moment time; ///< Nothing from this time or before is taken again.
-    std::uint64_t salt;
+    moment asked;
+    moment through;      ///< Nothing from this time or before is taken again. It is later if an event was.
+    std::uint64_t salt;  ///< Of the first erasure, so that there is one tombstone.
+    std::uint64_t nonce; ///< Of the last.
   };
 
   rule_book& rules();
@@ -43,7 +45,7 @@ private:
   void apply_usage(context& host, std::string_view pieces);
   verdict apply_batch(context& host, sequence in);
   verdict amend(context& host, sequence in);
-  void erase(context& host, erasure asked);
+  void erase(context& host, sequence in);
   void tend_rules(context& host);
   /// The item for a change of stage that has not been journalled, if there is one.
   std::optional<std::string> next_stage(context& host);

@@ -26,6 +26,8 @@ public:
   void enter_stage(context& host, moment time, std::string_view feature_name, value next, std::string_view stream);
   void forget_all_but_payments();
 
+  bool has_work() const { return !waits_.empty() || !owed_.empty(); }
+
   /// Both are for the owner. The first returns when to call it again.
   instant deliver(context& host);
   std::optional<moment> next_deadline() const {

@@ -56,7 +56,9 @@ void tally::count_into(accumulator& sums, const stored_event& event, std::int64_
     for (const value item : content.each())
       if (subject_->needs_numbers() ? item.is_number() : !item.is_nil())
         add(item);
-  spoiled_ = spoiled_ || (edge != nullptr && edge->is_spoiled());
+  // What is taken out of a fading sum leaves a trace, which may be more than the rest.
+  spoiled_ = spoiled_ || (edge != nullptr && edge->is_spoiled()) ||
+             (times < 0 && subject_->half_life && subject_->needs_numbers());
 }
 
 void tally::add_figure(value figure) {

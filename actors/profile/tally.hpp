@@ -22,7 +22,7 @@ public:
 
   /// Whether it has all that it needs, if it was given its events in the order that `wants_newest` says.
   bool is_settled() const;
-  /// The event that gave `first` or `last` was removed, so the tally must be made again.
+  /// An event was removed that cannot be, such as the one that gave `first`, so the tally must be made again.
   bool spoiled() const { return spoiled_; }
   std::size_t memory() const;
   void put(moment end, packer& out) const;

@@ -41,7 +41,13 @@ void consumer_group::release(std::uint64_t generation, const range_set& items) {
     close_if([&](const open_batch& each) { return items.covers(each.items); });
 }
 
-void consumer_group::skip_to(std::int64_t first) {
+void consumer_group::skip_to(context& host, item_log& log, std::int64_t first) {
+  // Only an owner has passed over erased items, and they do not count as dropped.
+  log.scan(host, position(), first, [&](const item_log::entry& next) {
+    if (next.item.is_nil())
+      done_.add(next.offset, next.offset + 1);
+    return true;
+  });
   const std::int64_t before = done_.count();
   done_.add(0, first);
   fruitless_before_ = 0;

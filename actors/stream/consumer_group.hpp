@@ -20,8 +20,8 @@ public:
   /// Both ignore a receipt of another generation.
   void acknowledge(std::uint64_t generation, const range_set& items, std::int64_t end);
   void release(std::uint64_t generation, const range_set& items);
-  /// The items before `first` have expired.
-  void skip_to(std::int64_t first);
+  /// The items before `first` are about to expire.
+  void skip_to(context& host, item_log& log, std::int64_t first);
 
   /// The answer to a read. Nothing if it would have no item, unless `must_answer`. A user whose items
   /// are with one reader is passed over for the others.

@@ -58,7 +58,7 @@ void item_log::save_erasures(context& host, snapshot& out) {
 }
 
 void item_log::erase_user(context& host, std::string_view user, std::uint64_t salt, moment time) {
-  erased_.add(host, user, salt, {time, end_});
+  erased_.add(host, user, salt, time, end_);
   if (!unscrubbed())
     scrubbed_ = first();
   (scrubbed_ <= first() ? scrub_end_ : next_scrub_end_) = end_;

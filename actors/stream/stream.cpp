@@ -44,9 +44,9 @@ verdict stream_keeper::apply_piece(context& host, value piece) {
                ? verdict::applied
                : verdict::repeated;
   if (type == stream_item::trim) {
-    log_.trim(host, piece.item(1).integer());
     for (auto& each : groups_)
-      each.second.skip_to(log_.first());
+      each.second.skip_to(host, log_, piece.item(1).integer());
+    log_.trim(host, piece.item(1).integer());
     return verdict::applied;
   }
   if (type == stream_item::erase) {

@@ -5,14 +5,12 @@
 namespace troupe {
 namespace {
 
-constexpr std::size_t walk_page_bytes = 256 * kib;
-
 class walk_surveyor final : public surveyor {
 public:
   walk_surveyor(value question, const definitions& defs)
       : wanted_{filter::read(field{question.item(1)}, defs.zone)},
         period_{read_period(field{question.item(1)}, defs.zone)}, mask_{field{question.item(2)}.ids()},
-        places_{question.item(3)} {}
+        places_{question.item(3)}, page_bytes_{question.item(4).natural()} {}
 
   bool look(shard_view& entities) override {
     walk_place place{entities.shard()};
@@ -48,7 +46,7 @@ private:
     const auto add = [&](const stored_event& held) {
       if (period_.holds(held.time()) && wanted_.matches(held))
         held.put(events.add(), host.key(), mask_);
-      if (events.size() < walk_page_bytes)
+      if (events.size() < page_bytes_)
         return true;
       place = {place.shard, place.after, place.through, false, host.key(), held.time(), std::string{held.id()}};
       return false;
@@ -62,6 +60,7 @@ private:
   interval period_;
   std::vector<std::string> mask_;
   value places_;
+  std::size_t page_bytes_;
   collector pages_;
 };
 
@@ -82,15 +81,16 @@ std::string walk_place::packed() const {
                    user, time, id);
 }
 
-void walk_events(front& node, std::string_view selection, const std::vector<std::string>& mask,
-                 const std::vector<walk_place>& places, absl::AnyInvocable<void(result<std::vector<walk_page>>)> then) {
+void walk_events(front& node, const walk_settings& settings, const std::vector<walk_place>& places,
+                 absl::AnyInvocable<void(result<std::vector<walk_page>>)> then) {
   survey_plan plan{profile_kind_id, {}, 10min};
   collector packed;
   for (const walk_place& each : places) {
     plan.shards.push_back(each.shard);
     packed.add().put(raw{each.packed()});
   }
-  plan.question = pack_list(profile_survey::events, raw{selection}, mask, raw{packed.as_list()});
+  plan.question = pack_list(profile_survey::events, raw{settings.selection}, settings.mask, raw{packed.as_list()},
+                            settings.page_bytes);
   node.survey(std::move(plan), [then = std::move(then)](const result<std::vector<std::string>>& parts) mutable {
     if (!parts)
       return then(parts.error());

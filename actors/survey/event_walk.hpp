@@ -24,13 +24,15 @@ struct walk_page {
   std::string events; ///< A list, each as `profile.events` shows it.
 };
 
-/// This many shards make a page of a few MiB.
-constexpr std::size_t shards_a_walk = 16;
+struct walk_settings {
+  std::string selection; ///< A packed map, of `action`, `where`, `from` and `to`.
+  std::vector<std::string> mask;
+  std::size_t page_bytes;
+};
 
-/// Gives the next page for each place, in order of shard. `selection` is a packed map, of `action`, `where`,
-/// `from` and `to`. Events of troupe's own users are left out.
-void walk_events(front& node, std::string_view selection, const std::vector<std::string>& mask,
-                 const std::vector<walk_place>& places, absl::AnyInvocable<void(result<std::vector<walk_page>>)> then);
+/// Gives the next page for each place, in order of shard. Events of troupe's own users are left out.
+void walk_events(front& node, const walk_settings& settings, const std::vector<walk_place>& places,
+                 absl::AnyInvocable<void(result<std::vector<walk_page>>)> then);
 
 std::unique_ptr<surveyor> make_walk_surveyor(value question, const definitions& defs);
 

@@ -23,10 +23,13 @@ public:
       within_ = request["within"].length(0ms);
     for (const std::string& name : request["same"].ids())
       asked.reader.check_may_see(same_.emplace_back(event_field::named(name)));
+    if (std::ranges::none_of(steps_, [](const filter& each) { return each.actions.empty(); }))
+      for (const filter& each : steps_)
+        actions_.insert(actions_.end(), each.actions.begin(), each.actions.end());
     reached_.resize(steps_.size());
   }
 
-  std::string finish() override { return pack(reached_); }
+  std::string own_part() override { return pack(reached_); }
 
   void merge(value part) override {
     auto step = reached_.begin();
@@ -40,18 +43,14 @@ public:
                         : std::optional{std::round(1e4 * static_cast<double>(part) / static_cast<double>(whole)) / 1e4};
     };
     collector rows;
-    std::vector<std::string> actions;
     for (std::size_t step = 0; step < steps_.size(); ++step) {
       rows.add().put_map("step", step + 1, "action", fmt::format("{}", fmt::join(steps_[step].actions, ", ")), "users",
                          reached_[step], "of_first", share(reached_[step], reached_.front()), "of_previous",
                          share(reached_[step], reached_[step == 0 ? 0 : step - 1]));
-      actions.insert(actions.end(), steps_[step].actions.begin(), steps_[step].actions.end());
     }
-    if (std::ranges::any_of(steps_, [](const filter& each) { return each.actions.empty(); }))
-      actions.clear();
     collector members;
     members.add().put_all("steps", raw{rows.as_list()});
-    add_caveats(members, period_, actions);
+    add_caveats(members, period_);
     done(members.as_map());
   }
 

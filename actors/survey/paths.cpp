@@ -22,7 +22,7 @@ public:
       gap_ = request["gap"].length(0ms);
   }
 
-  std::string finish() override { return pack_list(starts_, users_, raw{paths_.packed()}); }
+  std::string own_part() override { return pack_list(starts_, users_, raw{paths_.packed()}); }
 
   void merge(value part) override {
     starts_ += part.item(0).natural();

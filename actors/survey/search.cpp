@@ -44,6 +44,7 @@ public:
         period_{read_period(asked.request, asked.defs.zone)}, targets_{asked.request["target"].ids()},
         limit_{asked.limit(100, asked.request["by"] ? limits::groups : limits::events_per_page)} {
     const field& request = asked.request;
+    actions_ = wanted_.actions;
     if (request["target"] && targets_.empty())
       request["target"].fail("is an empty list; leave it out to take every target");
     for (const field& each : request["by"].one_or_many())
@@ -69,7 +70,7 @@ public:
     return user_survey::plan(next);
   }
 
-  std::string finish() override {
+  std::string own_part() override {
     keep_newest();
     collector events;
     for (const found_event& each : events_)
@@ -92,7 +93,7 @@ public:
     members.add().put_all("count", count_);
     members.add().put_all("users", users_);
     by_.empty() ? add_page(members) : add_groups(members);
-    add_caveats(members, period_, wanted_.actions);
+    add_caveats(members, period_);
     done(members.as_map());
   }
 

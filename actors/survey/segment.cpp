@@ -49,7 +49,7 @@ public:
     return !next.shards.empty();
   }
 
-  std::string finish() override { return pack_list(count_, partial_, has_more_, raw{own_.as_list()}); }
+  std::string own_part() override { return pack_list(count_, partial_, has_more_, raw{own_.as_list()}); }
 
   void merge(value part) override {
     count_ += part.item(0).natural();
@@ -96,7 +96,7 @@ private:
   }
 
   bool take(context& host, profile& user) override {
-    if (user.past().empty() || (since_ && user.changed_at(host) < *since_))
+    if (!user.past().is_known_at(host, at_) || (since_ && user.changed_at(host) < *since_))
       return true;
     feature_reader figures{host, user.past(), asked_.defs.features, {at_, asked_.now}};
     const bool is_member = figures.meets(when_);

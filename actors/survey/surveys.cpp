@@ -18,13 +18,13 @@ class survey_run : public std::enable_shared_from_this<survey_run> {
 public:
   survey_run(front& node, profile_survey type, const command_request& request,
              std::optional<std::vector<std::string>> users)
-      : node_{node}, defs_{node.defs()}, users_{std::move(users)},
-        ends_{node.now().steady + (request["timeout"] ? request["timeout"].length(1ms, 1h) : 30s)} {
+      : node_{node}, defs_{node.defs()}, users_{std::move(users)} {
     collector fields;
     for (const auto [key, content] : request.content().members())
       if (key.text() != "users")
         fields.add().put_all(key, content);
     question_ = pack_list(type, raw{fields.as_map()}, request.from.name, node.now().wall);
+    ends_ = node.now().steady + survey_terms{value{question_}, *defs_}.timeout();
     whole_ = make_user_survey(value{question_}, *defs_);
   }
 
@@ -53,7 +53,7 @@ private:
   void merge() {
     try {
       for (std::string& part : parts_)
-        whole_->merge(value{merged_.emplace_back(std::move(part))});
+        whole_->take_part(value{merged_.emplace_back(std::move(part))});
     } catch (const refusal& problem) {
       return done_(problem.reason());
     }

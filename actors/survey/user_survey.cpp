@@ -18,15 +18,25 @@ bool user_survey::look(shard_view& entities) {
            (sample_ == 1 || static_cast<number>(hash_of(user, 1)) < sample_ * 0x1p64L);
   };
   bool goes_on = true;
-  entities.each(first_key_in(entities.shard()), is_wanted,
-                [&](entity& logic, context& host) { return goes_on = take(host, static_cast<profile&>(logic)); });
+  entities.each(first_key_in(entities.shard()), is_wanted, [&](entity& logic, context& host) {
+    auto& user = static_cast<profile&>(logic);
+    expired_through_ = std::max(expired_through_, user.past().expired_through(actions_));
+    return goes_on = take(host, user);
+  });
   return goes_on;
 }
 
-void user_survey::add_caveats(collector& members, interval period, std::span<const std::string> actions) const {
+void user_survey::take_part(value part) {
+  expired_through_ = std::max(expired_through_, moment_of(part.item(0)));
+  merge(part.item(1));
+}
+
+void user_survey::add_caveats(collector& members, interval period) const {
   if (sample_ < 1)
     members.add().put_all("sample", static_cast<double>(sample_));
-  if (const moment limit = retention::limit(asked_.defs.keep.shortest(actions), asked_.now); period.after < limit) {
+  if (const moment limit =
+          std::max(retention::limit(asked_.defs.keep.shortest(actions_), asked_.now), expired_through_);
+      period.after < limit) {
     members.add().put_all("partial", true);
     members.add().put_all("kept_from", limit + 1ms);
   }

@@ -11,6 +11,7 @@ struct survey_terms {
         now{moment_of(question.item(3))} {}
 
   moment at() const { return request["at"] ? request["at"].time(defs.zone) : now; }
+  duration timeout() const { return request["timeout"] ? request["timeout"].length(1ms, 1h) : 30s; }
   /// The `action` and `where` of a map. Throws `denied` if the reader may not see them.
   filter filter_in(const field& given) const;
   std::size_t limit(std::size_t usual, std::size_t most) const {
@@ -31,28 +32,32 @@ public:
   /// All of these may throw a refusal.
   explicit user_survey(const survey_terms& asked);
 
-  bool look(shard_view& entities) override;
+  bool look(shard_view& entities) final;
+  std::string finish() final { return pack_list(expired_through_, raw{own_part()}); }
+  /// Takes what `finish` gave, which must last as long as the survey.
+  void take_part(value part);
 
   /// Fills in the next round of the survey. Returns false if none is needed.
   virtual bool plan(survey_plan& /*next*/) { return !std::exchange(is_planned_, true); }
-  /// The part lasts as long as the survey.
-  virtual void merge(value part) = 0;
   /// `users` are those that it was about, if they were named.
   virtual void conclude(front& node, std::span<const std::string> users, reply done) = 0;
 
 protected:
+  virtual std::string own_part() = 0;
+  virtual void merge(value part) = 0;
   /// Returns whether to go on.
   virtual bool take(context& host, profile& user) = 0;
   virtual std::string_view first_key_in(shard_id /*shard*/) const { return {}; }
   /// Adds to an answer that it is of a sample, or that events of the period may have expired.
-  void add_caveats(collector& members, interval period = {doomsday, doomsday},
-                   std::span<const std::string> actions = {}) const;
+  void add_caveats(collector& members, interval period = {doomsday, doomsday}) const;
 
   survey_terms asked_;
   bool takes_reserved_ = false;
+  std::vector<std::string> actions_; ///< Those that it is about. None means all.
 
 private:
   number sample_;
+  moment expired_through_ = dawn; ///< Among the users that it has seen, whatever `keep` is now.
   bool is_planned_ = false;
 };
 

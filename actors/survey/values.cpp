@@ -66,7 +66,7 @@ public:
       feature_.emplace(asked.request, asked.defs).check_visible_to(asked.reader);
   }
 
-  std::string finish() override { return pack_list(revision(), raw{own_.as_map()}); }
+  std::string own_part() override { return pack_list(revision(), raw{own_.as_map()}); }
 
   void merge(value part) override {
     if (part.item(0).natural() != revision())
@@ -139,6 +139,10 @@ private:
   void post_rest(front& node, std::span<const std::string> users, std::size_t first, reply done) {
     if (first == users.size() || done.unheard())
       return done(pack_values(users.first(first), found_, plug_in_));
+    http_target service = std::get<http_target>(plug_in_->logic);
+    service.timeout = std::min(service.timeout, asked_.now + asked_.timeout() - node.now().wall);
+    if (service.timeout <= 0ms)
+      return done(error{error_code::busy, name() + " did not finish within its `timeout`"});
     collector inputs;
     while (first + inputs.count() < users.size() && inputs.count() < users_a_post && inputs.size() < 4 * mib) {
       const value input = found_.at(users[first + inputs.count()]).item(0);
@@ -146,7 +150,7 @@ private:
     }
     const std::string body = pack_map("query", asked_.request["query"].id(), "version", plug_in_->version, "at", at_,
                                       "args", args(), "users", raw{inputs.as_list()});
-    node.post(std::get<http_target>(plug_in_->logic), to_json(value{body}),
+    node.post(service, to_json(value{body}),
               reply{[this, &node, users, first, count = inputs.count(),
                      done = std::move(done)](const answer& response) mutable {
                 try {

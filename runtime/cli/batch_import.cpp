@@ -8,6 +8,7 @@ namespace troupe {
 namespace {
 
 constexpr std::size_t rows_a_request = 5000;
+constexpr std::string_view lacking_column = "expected a column named as each feature, or `value` for a lone one";
 
 /// Sends one feature's rows of one file.
 class view_loader {
@@ -20,21 +21,24 @@ public:
   };
   using complainer = std::function<void(std::uint64_t line, std::string_view reason)>;
 
-  view_loader(rpc_client& client, std::string name, bool is_alone, score& total, const complainer& reject)
-      : client_{client}, name_{std::move(name)}, is_alone_{is_alone}, total_{total}, reject_{reject} {}
+  view_loader(rpc_client& client, std::string name, const import_options& options, score& total,
+              const complainer& reject)
+      : client_{client}, name_{std::move(name)}, is_alone_{options.features.size() == 1},
+        is_history_{!options.pays_rewards}, total_{total}, reject_{reject} {}
 
-  /// Returns false if the row has nothing for it.
-  bool add(const record& row) {
+  bool reads(std::string_view column) const { return column == name_ || (is_alone_ && column == "value"); }
+
+  void add(const record& row) {
     const value cells{row.packed};
     const value given = cells[name_].is_nil() && is_alone_ ? cells["value"] : cells[name_];
     if (given.is_nil())
-      return false;
+      return;
     try {
       const std::string figure = given.text().starts_with('[') ? from_json(given.text()) : std::string{given.packed()};
       const std::uint64_t place = hash_of(pack(text_of(cells["user"]), text_of(cells["day"])));
       if (seen_.count(hash_of(figure, place)) > 0) {
         ++total_.duplicates;
-        return true;
+        return;
       }
       if (seen_.count(place) > 0)
         refuse("an earlier row has the same user and day, and another value");
@@ -45,13 +49,12 @@ public:
     }
     if (rows_.count() == rows_a_request || rows_.size() > 4 * mib)
       flush();
-    return true;
   }
 
   void flush() {
-    const std::string report =
-        call_patiently(client_, "batch.put",
-                       pack_map("feature", name_, "skip_bad", true, "rows", raw{std::exchange(rows_, {}).as_list()}));
+    const std::string report = call_patiently(client_, "batch.put",
+                                              pack_map("feature", name_, "skip_bad", true, "history", is_history_,
+                                                       "rows", raw{std::exchange(rows_, {}).as_list()}));
     total_.accepted += value{report}["accepted"].natural();
     total_.erased += value{report}["erased"].natural();
     for (const value each : value{report}["rejected"].items())
@@ -63,6 +66,7 @@ private:
   rpc_client& client_;
   std::string name_;
   bool is_alone_;
+  bool is_history_;
   score& total_;
   const complainer& reject_;
   occurrences seen_;
@@ -82,18 +86,27 @@ void load_views(rpc_client& client, const import_options& options, const std::st
   for (const std::string& name : options.features) {
     columns.add().put_all(name, "number");
     // With no rows, this only checks the feature.
-    views.emplace_back(client, name, options.features.size() == 1, total, reject).flush();
+    views.emplace_back(client, name, options, total, reject).flush();
   }
   user_rows rows = read_argument(file, [&] { return user_rows{file, "day", columns.as_map(), options.decimal}; });
+  const std::vector<std::string> header = rows.columns();
+  for (const view_loader& view : views)
+    if (!header.empty() && std::ranges::none_of(header, [&](const std::string& column) { return view.reads(column); }))
+      throw bad_usage{fmt::format("{}: {}", printable(file), lacking_column)};
+  const auto has_figure = [&](value cells) {
+    bool is_found = !header.empty();
+    for (const member cell : cells.members())
+      is_found =
+          is_found || std::ranges::any_of(views, [&](const view_loader& view) { return view.reads(cell.key.text()); });
+    return is_found;
+  };
   std::uint64_t count = 0;
   while (const auto row = read_argument(file, [&] { return rows.next(); })) {
-    bool has_figure = false;
-    for (view_loader& view : views)
-      has_figure = (row->problem.empty() && view.add(*row)) || has_figure;
-    if (!has_figure)
-      reject(row->line, row->problem.empty()
-                            ? "it has no figure: expected a column named as the feature, or `value` for a lone one"
-                            : row->problem);
+    if (!row->problem.empty() || !has_figure(value{row->packed}))
+      reject(row->line, row->problem.empty() ? lacking_column : row->problem);
+    else
+      for (view_loader& view : views)
+        view.add(*row);
     if (++count % rows_a_request == 0)
       bar.show(printable(file), rows.progress(), count);
   }

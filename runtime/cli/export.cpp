@@ -71,6 +71,7 @@ private:
 void export_users(rpc_client& client, const export_options& options, row_printer& out, progress_bar& bar) {
   const std::string when = json_option("--when", options.when);
   const std::string features = options.features.empty() ? pack("*") : pack(options.features);
+  std::uint64_t doubtful = 0;
   for (std::string cursor = pack(std::nullopt);;) {
     const std::string page = call_patiently(client, "profile.segment",
                                             pack_map("when", raw{when}, "features", raw{features}, "changed_since",
@@ -78,7 +79,10 @@ void export_users(rpc_client& client, const export_options& options, row_printer
                                                      false, "limit", 20'000, "cursor", raw{cursor}, "timeout", "1h"));
     for (const value each : value{page}["profiles"].items())
       out.print(value{pack_map("user", each["user"]).c_str()}, each["features"], each["partial"]);
+    doubtful += value{page}["partial"].natural();
     const value next = value{page}["cursor"];
+    if (next.is_nil() && doubtful > 0)
+      bar.say("warning: --when tests a feature that spans events which have expired, so users may be missing or extra");
     if (next.is_nil())
       return;
     cursor = next.packed();
@@ -156,7 +160,7 @@ exit_status run_export(const connection_options& connection, const export_option
     return exit_status::done;
   }
   const std::string& file = *options.moments;
-  user_rows rows = read_argument(file, [&] { return user_rows{file, "time", pack_map()}; });
+  user_rows rows = read_argument(file, [&] { return user_rows{file, "time", pack_map(), options.decimal}; });
   if (rows.columns().empty())
     throw bad_usage{fmt::format("{}: expected CSV, with the columns user and time", printable(file))};
   row_printer out{options.format == "csv", rows.columns(), value{example}["features"]};

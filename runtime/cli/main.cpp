@@ -123,7 +123,7 @@ private:
             ->allow_extra_args(false)
             ->excludes(pipeline);
     import.add_option("FILE", import_.files, "Plain, gzip or zstd, or - for standard input")->required();
-    import.add_flag("--rewards", import_.pays_rewards, "Test rules on these events too")->needs(pipeline);
+    import.add_flag("--rewards", import_.pays_rewards, "Test rules on these events or rows too");
     import
         .add_flag("--follow", import_.follows, "Go on reading the file as it grows and is rotated. Its events are live")
         ->needs(pipeline);
@@ -153,6 +153,9 @@ private:
     CLI::Option* moments =
         rows.add_option("--moments", export_.moments,
                         "A CSV file with columns user and time: give each row its features as of that time");
+    rows.add_option("--decimal", export_.decimal, "Its decimal mark, where a number could be read two ways")
+        ->check(CLI::IsMember({".", ","}))
+        ->needs(moments);
     rows.add_option("--when", export_.when, "Only users whose features pass these tests, as a JSON object")
         ->excludes(moments);
     rows.add_option("--since", export_.since, "Only users who have changed since this time")->excludes(moments);

@@ -64,6 +64,7 @@ struct export_options {
   std::optional<double> sample;
   std::optional<std::string> at;
   std::optional<std::string> moments;
+  std::optional<std::string> decimal;
 };
 
 struct trial_options {

@@ -81,7 +81,7 @@ private:
   rpc_server server_;
   network network_;
   running_member member_;
-  http_pool calls_;
+  http_pools calls_;
   std::mutex early_mutex_;
   std::vector<early_command> early_;
   endpoint client_address_;

@@ -10,6 +10,8 @@
 namespace troupe {
 namespace {
 
+constexpr std::size_t shards_a_walk = 16;
+
 /// Starts something with a callback, and waits for what that is given. Throws its error.
 template <class Result, class Start>
 Result await(const std::stop_token& stop, Start start) {
@@ -31,7 +33,8 @@ Result await(const std::stop_token& stop, Start start) {
 struct export_state {
   static export_state read(std::string_view packed, std::uint64_t fresh_series) {
     sequence in{packed};
-    export_state made{in.done() ? fresh_series : in.take().natural(), in.take().natural(), export_schema{in.take()}};
+    export_state made{in.done() ? fresh_series : in.take().natural(), in.take().natural(), export_schema{in.take()},
+                      calendar::named(in.take().text()).value_or(calendar{})};
     for (std::vector<stamp>* places : {&made.done, &made.due})
       for (const value each : in.take().items())
         places->push_back(stamp_in(each));
@@ -41,7 +44,7 @@ struct export_state {
 
   std::string packed() const {
     packer out;
-    out.put_all(series, round, raw{schema.packed()});
+    out.put_all(series, round, raw{schema.packed()}, zone.name());
     for (const std::vector<stamp>* places : {&done, &due}) {
       out.list(places->size());
       for (const stamp each : *places)
@@ -53,6 +56,7 @@ struct export_state {
   std::uint64_t series; ///< Sets its files' names apart from those of another cluster.
   std::uint64_t round;
   export_schema schema;
+  calendar zone;                ///< Of the last round's partitions.
   std::vector<stamp> done = {}; ///< For each shard, the end of what has been exported.
   std::vector<stamp> due = {};  ///< Empty, or the end of a round whose files may not all have appeared.
 };
@@ -63,11 +67,14 @@ public:
              const std::stop_token& stop)
       : node_{node}, wanted_{wanted}, stop_{stop},
         known_{await<note>(stop, [&](auto then) { read_note(node, wanted.key, then); })},
-        state_{export_state::read(known_.content, node.random())}, files_{folder, node.random()} {}
+        state_{export_state::read(known_.content, node.random())},
+        files_{folder, fmt::format("{:016x}", state_.series), node.random()} {}
 
   /// Returns false if it only finished a round that was left.
   bool run() {
     const bool is_new = state_.due.empty();
+    if (is_new)
+      state_.zone = node_.defs()->zone;
     std::vector<stamp> ends(shard_count);
     for (std::size_t first = 0; first < shard_count; first += shards_a_walk)
       walk(first, ends);
@@ -80,7 +87,7 @@ public:
       note_state();
     }
     if (!files_.empty())
-      files_.publish(state_.schema.json(), fmt::format("part-{:08}-{:016x}.jsonl.gz", state_.round, state_.series));
+      files_.publish(state_.schema.json(), state_.round);
     state_.done = std::move(ends);
     state_.due.clear();
     note_state();
@@ -89,14 +96,14 @@ public:
 
 private:
   void walk(std::size_t first, std::vector<stamp>& ends) {
-    const calendar zone = node_.defs()->zone;
+    const calendar& zone = state_.zone;
     std::vector<walk_place> places;
     for (std::size_t index = first; index < first + shards_a_walk; ++index)
       places.push_back(
           {shard_at(index), state_.done[index], state_.due.empty() ? std::nullopt : std::optional{state_.due[index]}});
     while (!places.empty()) {
       const auto pages = await<std::vector<walk_page>>(stop_, [&](auto then) {
-        walk_events(node_, wanted_.selection, wanted_.mask, std::exchange(places, {}), then);
+        walk_events(node_, {wanted_.selection, wanted_.mask, 256 * kib}, std::exchange(places, {}), then);
       });
       for (const walk_page& page : pages) {
         ends[index_of(page.next.shard)] = page.next.through.value_or(stamp{});

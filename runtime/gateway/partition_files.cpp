@@ -37,8 +37,14 @@ void move_into_place(const fs::path& from, const fs::path& to) {
 
 } // namespace
 
-partition_files::partition_files(fs::path folder, std::uint64_t nonce)
-    : folder_{std::move(folder)}, staging_{folder_ / "_staging" / fmt::format("{:016x}", nonce)} {
+partition_files::partition_files(fs::path folder, std::string series, std::uint64_t nonce)
+    : folder_{std::move(folder)}, series_{std::move(series)},
+      staging_{folder_ / "_staging" / fmt::format("{:016x}", nonce)} {
+  if (std::string found; std::ifstream{folder_ / "_series"} >> found && found != series_)
+    refuse(error_code::unavailable,
+           "{} has the files of another cluster, or of an export that spelt `folder` otherwise; to add all events to "
+           "them even so, delete its _series",
+           printable(folder_.string()));
   std::error_code ignored;
   // Moved first, or their writer might make a file again that had lost its start.
   const fs::path leftovers = folder_ / "_leftovers";
@@ -81,11 +87,17 @@ void partition_files::finish() {
     sync_path(staging_ / std::to_string(each.second.number));
 }
 
-void partition_files::publish(std::string_view schema, const std::string& name) {
-  const fs::path draft = staging_ / "schema";
-  require(static_cast<bool>(std::ofstream{draft} << schema << std::flush), draft);
+void partition_files::replace(const std::string& name, std::string_view content) const {
+  const fs::path draft = staging_ / "draft";
+  require(static_cast<bool>(std::ofstream{draft} << content << std::flush), draft);
   sync_path(draft);
-  move_into_place(draft, folder_ / "_schema.json");
+  move_into_place(draft, folder_ / name);
+}
+
+void partition_files::publish(std::string_view schema, std::uint64_t round) {
+  replace("_series", series_ + '\n');
+  replace("_schema.json", schema);
+  const std::string name = fmt::format("part-{:08}-{}.jsonl.gz", round, series_);
   std::set<fs::path> changed{folder_};
   for (const auto& [when, each] : partitions_) {
     const fs::path home = folder_ / ("dt=" + calendar{}.format(when.first)) / fmt::format("hour={:02}", when.second);

@@ -10,8 +10,8 @@ namespace troupe {
 /// moved into place whole. Everything here throws a refusal.
 class partition_files {
 public:
-  /// Takes away the unfinished files of any other, which then fails.
-  partition_files(std::filesystem::path folder, std::uint64_t nonce);
+  /// Takes away the unfinished files of any other, which then fails. Refuses a folder that has another series.
+  partition_files(std::filesystem::path folder, std::string series, std::uint64_t nonce);
   partition_files(const partition_files&) = delete;
   partition_files& operator=(const partition_files&) = delete;
   ~partition_files();
@@ -20,8 +20,8 @@ public:
   bool empty() const { return partitions_.empty(); }
   /// Writes out what is left, and syncs.
   void finish();
-  /// Replaces the schema, and then any files of that name.
-  void publish(std::string_view schema, const std::string& name);
+  /// Replaces the schema, and then any files of that round.
+  void publish(std::string_view schema, std::uint64_t round);
 
 private:
   struct partition {
@@ -30,8 +30,10 @@ private:
   };
 
   void write_out();
+  void replace(const std::string& name, std::string_view content) const;
 
   std::filesystem::path folder_;
+  std::string series_;
   std::filesystem::path staging_;
   std::map<std::pair<day, int>, partition> partitions_;
   std::size_t unwritten_bytes_ = 0;

@@ -93,4 +93,20 @@ void http_pool::work(const std::stop_token& stop) {
   }
 }
 
+void http_pools::post(http_target to, std::string json, reply done) {
+  std::unique_lock lock{mutex_};
+  if (is_stopped_)
+    return;
+  http_pool& own = pools_[to.url];
+  lock.unlock();
+  own.post(std::move(to), std::move(json), std::move(done));
+}
+
+void http_pools::stop() {
+  if (const std::lock_guard lock{mutex_}; std::exchange(is_stopped_, true))
+    return;
+  for (auto& each : pools_)
+    each.second.stop();
+}
+
 } // namespace troupe

@@ -39,4 +39,16 @@ private:
   std::vector<std::jthread> threads_;
 };
 
+/// A pool for each URL, so that one service that hangs holds up no other. Safe from any thread.
+class http_pools {
+public:
+  void post(http_target to, std::string json, reply done);
+  void stop();
+
+private:
+  std::mutex mutex_;
+  std::map<std::string, http_pool> pools_;
+  bool is_stopped_ = false;
+};
+
 } // namespace troupe

@@ -139,7 +139,7 @@ bool cut_view::restore_and_visit(std::string_view key, std::optional<std::string
   if (!wanted(key, std::max(saved.place, has_tail ? tail->last : stamp{})) && !parked)
     return true;
   onlooker host{source_, wanted_.shard, key, now_};
-  const auto traced = !head && has_tail ? traced_head(source_, wanted_.shard, host.name()) : std::nullopt;
+  const auto traced = !head && (has_tail || parked) ? traced_head(source_, wanted_.shard, host.name()) : std::nullopt;
   const std::unique_ptr<entity> logic = source_.of_kind.make();
   entity_recovery recovery{*logic, host, host.applying};
   recovery.restore(traced ? snapshot_head::read(traced->second) : saved);

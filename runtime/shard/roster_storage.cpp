@@ -149,6 +149,8 @@ void roster::write_snapshot(slot& target) {
   std::string head = snapshot_head{target.place, now, taken.state.bytes()}.packed();
   if (taken.salt) {
     has_traced_ = true;
+    // The items that it turned away have been indexed too.
+    node_.index.note_stale(target.shard());
     shelf_.put(traced_prefix(target.shard(), target.name.kind) + trace_of(target.name.key, *taken.salt),
                std::exchange(head, {}));
   }

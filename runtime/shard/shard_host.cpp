@@ -98,7 +98,12 @@ void shard_host::read_terms(shard_id shard, term_index::posting_visitor visit) {
       promised.set_value(actors.take_cut(id, wanted));
     });
     const std::unique_ptr<cut> taken = coming.get();
-    const cut_view::limits limits{.is_open = false};
+    const auto give_up = [this](const damage& problem) {
+      around_.is_damaged = true;
+      around_.problems.add(fmt::format("the index cannot be made again or purged: {}", problem.what()));
+      throw damage{problem};
+    };
+    const cut_view::limits limits{.on_damage = give_up, .is_open = false};
     cut_view{*taken, 0, limits}.each(
         {}, [](std::string_view, stamp) { return true; },
         [&](entity& logic, context& host) {

@@ -36,17 +36,22 @@ std::string pack_entity(packer& out, const database::view& stored, shard_id shar
 }
 
 /// Deletes the entities that were erased while this node was away.
-void erase_overtaken(shelf& saved, shard_id shard) {
-  for (const std::string& key : saved.keys_with(snapshot_prefix(snapshot_area::head, shard))) {
-    const address name = address_in(key);
-    const auto traced = is_traced(key) ? std::nullopt : traced_head(saved, shard, name);
-    if (const auto own = traced ? saved.get(key) : std::nullopt;
-        !own || snapshot_head::read(*own).place.at > snapshot_head::read(traced->second).place.at)
-      continue;
-    saved.erase_all(snapshot_key(snapshot_area::part, shard, name));
-    for (const snapshot_area area : {snapshot_area::head, snapshot_area::alarm, snapshot_area::parked})
-      saved.put(snapshot_key(area, shard, name), {});
-  }
+void erase_overtaken(shelf& saved, shard_id shard, const std::vector<std::string>& traced_keys) {
+  std::set<std::string> prefixes;
+  for (const std::string& key : traced_keys)
+    prefixes.insert(key.substr(traced_prefix(shard, kind_in(key)).size(), trace_prefix({}).size()));
+  // One that was copied in part has only its mark among the parked.
+  for (const snapshot_area listed : {snapshot_area::head, snapshot_area::parked})
+    for (const std::string& key : saved.keys_with(snapshot_prefix(listed, shard))) {
+      const address name = address_in(key);
+      const auto traced = prefixes.contains(trace_prefix(name.key)) ? traced_head(saved, shard, name) : std::nullopt;
+      const auto own = traced ? saved.get(snapshot_key(snapshot_area::head, shard, name)) : std::nullopt;
+      if (!traced || (own && snapshot_head::read(*own).place.at > snapshot_head::read(traced->second).place.at))
+        continue;
+      saved.erase_all(snapshot_key(snapshot_area::part, shard, name));
+      for (const snapshot_area area : {snapshot_area::head, snapshot_area::alarm, snapshot_area::parked})
+        saved.put(snapshot_key(area, shard, name), {});
+    }
 }
 
 } // namespace
@@ -96,13 +101,15 @@ void shipper::forget_stalled() {
 
 shelved shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities) {
   shelved outcome;
+  std::vector<std::string> traced_keys;
   for (sequence in{entities}; !in.done();) {
     std::string key{in.take().text()};
     const std::string_view head = in.take().text();
     const bool is_first = in.take().boolean();
     const bool is_last = in.take().boolean();
     const value parts = in.take();
-    outcome.has_traced = outcome.has_traced || is_traced(key);
+    if (is_traced(key))
+      traced_keys.push_back(key);
     std::string parked = snapshot_key(snapshot_area::parked, shard, address_in(key));
     bool replaces = true;
     try {
@@ -125,8 +132,11 @@ shelved shelve_entities(const surroundings& node, shelf& saved, shard_id shard, 
     saved.put(std::move(key), is_last ? std::string{head} : "");
     outcome.is_unfinished = !is_last;
   }
-  if (outcome.has_traced)
-    erase_overtaken(saved, shard);
+  outcome.has_traced = !traced_keys.empty();
+  if (outcome.has_traced) {
+    erase_overtaken(saved, shard, traced_keys);
+    node.index.note_stale(shard);
+  }
   return outcome;
 }
 

@@ -91,6 +91,7 @@ private:
   }
 
   void take_cut(roster& actors) {
+    whole_->check();
     const bool is_first = !defs_;
     if (is_first)
       defs_ = actors.shared_defs();

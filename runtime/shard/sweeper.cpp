@@ -9,17 +9,19 @@ constexpr std::size_t most_storing = 256;
 } // namespace
 
 void sweeper::begin(instant now) {
-  for (const kind& each : node_.kinds) {
-    const auto period = each.sweep_period != nullptr ? each.sweep_period(actors_.defs()) : std::nullopt;
-    if (!period || (last_sweeps_.contains(each.id) && now < last_sweeps_[each.id] + *period) || !actors_.serves_any())
-      continue;
-    last_sweeps_[kind_ = each.id] = now;
-    portions_.clear();
-    for (std::size_t index = actors_.shards().first; index < actors_.shards().end; ++index)
-      portions_.push_back({shard_at(index)});
-    rest_ = portions_;
+  // The longest overdue, or one whose sweeps take longer than its period would keep out the rest.
+  std::pair<instant, kind_id> next{never, {}};
+  for (const kind& each : node_.kinds)
+    if (const auto period = each.sweep_period != nullptr ? each.sweep_period(actors_.defs()) : std::nullopt)
+      next =
+          std::min(next, {last_sweeps_.contains(each.id) ? last_sweeps_[each.id] + *period : instant::min(), each.id});
+  if (next.first > now || !actors_.serves_any())
     return;
-  }
+  last_sweeps_[kind_ = next.second] = now;
+  portions_.clear();
+  for (std::size_t index = actors_.shards().first; index < actors_.shards().end; ++index)
+    portions_.push_back({shard_at(index)});
+  rest_ = portions_;
 }
 
 void sweeper::look() {

@@ -12,6 +12,8 @@ namespace troupe {
 namespace {
 
 constexpr std::size_t map_bytes = 4096 * gib;
+/// Each survey may have a view open for each supervisor.
+constexpr unsigned most_readers = 20'000;
 
 struct lmdb_failure : std::exception {
   explicit lmdb_failure(int code) : status{code} {}
@@ -65,7 +67,7 @@ database::database(std::filesystem::path file) : file_{std::move(file)}, environ
     check_write(mdb_env_create(&made));
     environment_.reset(made);
     check_write(mdb_env_set_mapsize(made, map_bytes));
-    check_write(mdb_env_set_maxreaders(made, 1024));
+    check_write(mdb_env_set_maxreaders(made, most_readers));
     check_write(mdb_env_open(made, file_.c_str(), MDB_NOSUBDIR | MDB_NOTLS, 0600));
     // LMDB trusts the file's length, and would fault on reading past it.
     MDB_envinfo used{};

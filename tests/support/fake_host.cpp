@@ -48,7 +48,9 @@ verdict fake_host::commit(std::string_view item) {
 }
 
 void fake_host::commit_stores() {
-  while (!storing.empty()) {
+  for (int spins = 0; !storing.empty(); ++spins) {
+    if (spins > 100'000)
+      throw std::runtime_error{"the entity stores for ever"};
     commit(storing.front());
     storing.pop_front();
     guest_->on_stored(*this, std::nullopt);
