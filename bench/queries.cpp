@@ -31,10 +31,10 @@ void load_events(const testing::test_node& node, std::uint64_t events, std::uint
     collector packed;
     for (std::uint64_t row = first; row < std::min(first + batch, events); ++row) {
       const std::uint64_t shop = random() % (events / 100);
-      packed.add().put_map("id", row, "user", fmt::format("u{}", row < users ? row : random() % users), "action",
-                           random() % 10 == 0 ? "buy" : "view", "target", fmt::format("s{}", shop), "time",
-                           now - 1s * static_cast<std::int64_t>(random() % 864'000), "attrs",
-                           raw{pack_map("stars", 1 + shop % 5)});
+      packed.add().put_map(
+          "id", row, "user", fmt::format("u{}", row < users ? row : random() % std::max<std::uint64_t>(users, 1)),
+          "action", random() % 10 == 0 ? "buy" : "view", "target", fmt::format("s{}", shop), "time",
+          now - 1s * static_cast<std::int64_t>(random() % 864'000), "attrs", raw{pack_map("stars", 1 + shop % 5)});
     }
     if (packed.count() > 0)
       client.send("event.put", pack_map("events", raw{packed.as_list()}));
@@ -116,7 +116,7 @@ private:
   rpc_client client_ = node_.connect();
   std::uint64_t events_;
   std::uint64_t users_;
-  std::mt19937_64 random_{7};
+  std::mt19937_64 random_{users_};
 };
 
 void time_bulk_jobs(testing::test_node& node, std::uint64_t events, std::uint64_t users) {

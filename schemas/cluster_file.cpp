@@ -248,7 +248,7 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
     add({section::services, service_definition::read(given).name}, given);
   add_each(section::features);
   for (const auto& [name, given] : root["features"].members())
-    checked.features.check(name, given, checked.zone);
+    checked.features.link(name, given, checked.zone);
   for (const section part :
        {section::tables, section::pipelines, section::streams, section::rules, section::queries, section::exports})
     add_each(part);

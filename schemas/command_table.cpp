@@ -49,7 +49,8 @@ constexpr field_spec start = takes("from", field_type::time, "Where a new group 
 constexpr field_spec ack_within =
     takes("ack_within", field_type::duration, "Items come again after this. Default: 30s.");
 constexpr field_spec from = takes("from", field_type::time, "Only events at or after this.");
-constexpr field_spec to = takes("to", field_type::time, "Only events at or before this.");
+constexpr field_spec to =
+    takes("to", field_type::time, "Only events at or before this. A date alone is the start of its day.");
 constexpr field_spec window = takes("window", field_type::duration, "A sliding span.");
 constexpr field_spec days = takes("days", field_type::count, "A span of calendar days.");
 constexpr field_spec cursor = takes("cursor", field_type::text, "From the page before. The last page gives nil.");
@@ -310,7 +311,7 @@ const std::vector<command_spec>& all_commands() {
        permission::deletes,
        "Erases users from every copy and stream. Events from before it are not taken again.",
        {needs("user", field_type::ids, "One, or up to 10,000.")},
-       "{deleted, time}"},
+       "{deleted, unknown, time}"},
       {"event.search",
        permission::read,
        "Counts the events of all users that match, and lists the newest or groups them.",

@@ -129,8 +129,8 @@ void define_rule(definitions& all, const std::string& name, const field& given) 
       given.fail(fmt::format("its `within` must be shorter than events.keep ({})", format_duration(*kept)));
   };
   duration sequence{};
-  for (auto step = made->after.rbegin(); step != made->after.rend(); ++step)
-    check_kept(*step, sequence += step->within);
+  std::for_each(made->after.rbegin(), made->after.rend(),
+                [&](const related_event& step) { check_kept(step, sequence += step.within); });
   if (made->unless)
     check_kept(*made->unless, made->unless->within);
   stream_to_fill(all, made->stream, given["emit"]).holds_rewards = true;

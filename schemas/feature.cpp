@@ -24,7 +24,7 @@ void read_fields(feature& made, const field& definition) {
       made.of->which != event_field::part::time)
     of.fail(fmt::format("{} needs numbers, and {} is text", name, made.of->name()));
   if (const field by = definition["by"])
-    made.by = event_field::named(by.id());
+    made.by = grouping::named(by.id());
 }
 
 void read_parameters(feature& made, const field& definition) {
@@ -44,6 +44,11 @@ void read_parameters(feature& made, const field& definition) {
 
 } // namespace
 
+grouping grouping::named(std::string_view name) {
+  const unit in = name == "day" ? unit::day : name == "hour" ? unit::hour : unit::none;
+  return {event_field::named(in == unit::none ? name : "time"), in};
+}
+
 feature feature::read(const field& definition, const calendar& zone) {
   feature made{static_cast<function>(definition["fn"].choice("function", function_names)),
                filter::read(definition, zone), zone};
@@ -54,7 +59,9 @@ feature feature::read(const field& definition, const calendar& zone) {
   traits.put_all(made.fn, made.of ? made.of->name() : "", raw{made.events.signature()}, made.span.index(),
                  made.is_daily() || made.counts_days() ? zone.name() : "");
   if (made.by || made.half_life)
-    traits.put_all(made.by ? made.by->name() : "", made.half_life);
+    traits.put_all(made.by ? made.by->part.name() : "", made.half_life);
+  if (made.by && made.by->in != grouping::unit::none)
+    traits.put_all(made.by->in, zone.name());
   made.signature = hash_of(traits.bytes());
   return made;
 }

@@ -38,6 +38,17 @@ struct calendar_days {
   bool operator==(const calendar_days&) const = default;
 };
 
+/// What `by` names: a field, or else the day or the hour of the event's time.
+struct grouping {
+  enum class unit : std::uint8_t { none, day, hour };
+
+  /// `attrs.day` reaches an attr of that name.
+  static grouping named(std::string_view name);
+
+  event_field part;
+  unit in;
+};
+
 /// A figure over some of a user's events.
 struct feature {
   static constexpr std::array<std::string_view, 11> keys{"fn",  "of", "action",    "where", "window", "days",
@@ -66,7 +77,7 @@ struct feature {
   filter events;
   calendar zone;
   std::optional<event_field> of = {};
-  std::optional<event_field> by = {};
+  std::optional<grouping> by = {};
   std::variant<all_time, sliding_window, calendar_days> span = {};
   duration ago = {};
   std::optional<duration> half_life = {};

@@ -65,6 +65,26 @@ void check_test(const declared_feature& tested, const condition& test, const fie
   }
 }
 
+/// A feature that gives events' times or targets is tested as a `where` would test those.
+void adapt_operands(const declared_feature& tested, condition& test) {
+  const feature* subject = tested.aggregate() != nullptr ? tested.aggregate()->get() : nullptr;
+  if (subject == nullptr || !subject->of || subject->of->which == event_field::part::attr ||
+      (subject->gives_number() && !subject->needs_numbers()))
+    return;
+  for (std::string& operand : test.operands) {
+    const value given{operand};
+    try {
+      if (subject->of->which == event_field::part::time && given.is_string())
+        operand = pack(subject->zone.parse(given.text()));
+      else if (subject->of->which != event_field::part::time && given.is_number())
+        operand = pack(text_of(given));
+    } catch (const refusal&) {
+      // It is no time, and stays text.
+    }
+  }
+  test.sort_operands();
+}
+
 } // namespace
 
 std::vector<std::string> names_in(const std::vector<condition>& when) {
@@ -79,6 +99,8 @@ feature_set feature_set::unpack(value packed, const calendar& zone) {
   feature_set made;
   for (const auto [name, written] : packed.members())
     made.define(std::string{name.text()}, field{written}, zone);
+  for (const auto [name, written] : packed.members())
+    made.link(std::string{name.text()}, field{written}, zone);
   return made;
 }
 
@@ -92,10 +114,11 @@ const declared_feature& feature_set::define(const std::string& name, const field
   return made;
 }
 
-void feature_set::check(const std::string& name, const field& given, const calendar& zone) const {
-  const declared_feature& checked = named(name);
+void feature_set::link(const std::string& name, const field& given, const calendar& zone) {
+  declared_feature& checked = all_.at(name);
+  std::size_t index = 0;
   for (const auto& stage : given["stages"].members())
-    read_when(stage.second, zone);
+    std::get<stage_list>(checked.form).stages[index++].second = read_when(stage.second, zone);
   for (const std::string& input : given["compute"] ? checked.inputs : std::vector<std::string>{}) {
     const auto found = all_.find(input);
     if (found == all_.end())
@@ -114,10 +137,11 @@ void feature_set::check(const std::string& name, const field& given, const calen
 
 std::vector<condition> feature_set::read_when(const field& when, const calendar& zone) const {
   std::vector<condition> tests = read_conditions(when, zone, true);
-  for (const condition& test : tests) {
+  for (condition& test : tests) {
     const std::string& name = test.subject.attr_name;
     if (!all_.contains(name))
       when[name].fail(unknown_in(all_, "feature", name));
+    adapt_operands(named(name), test);
     check_test(named(name), test, when[name]);
   }
   return tests;

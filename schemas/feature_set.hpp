@@ -32,9 +32,9 @@ public:
   /// Takes what `pack_for` gave.
   static feature_set unpack(value packed, const calendar& zone);
 
-  /// Both throw a refusal. Once all are defined, each must be checked.
+  /// Both throw a refusal. Once all are defined, each must be linked to those that it is made from.
   const declared_feature& define(const std::string& name, const field& given, const calendar& zone);
-  void check(const std::string& name, const field& given, const calendar& zone) const;
+  void link(const std::string& name, const field& given, const calendar& zone);
 
   const entries& all() const { return all_; }
   const std::vector<std::pair<std::string, std::shared_ptr<const feature>>>& aggregates() const { return aggregates_; }

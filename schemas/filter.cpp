@@ -42,9 +42,7 @@ condition read_condition(const event_field& subject, test how, const field& give
     rule.operands.push_back(read_operand(subject, operand, zone));
   if (how > test::ne && !value{rule.operands[0]}.is_number() && !value{rule.operands[0]}.is_string())
     given.fail("expected a number or text to compare with");
-  std::sort(rule.operands.begin(), rule.operands.end(), [](const std::string& left, const std::string& right) {
-    return std::is_lt(compare(value{left}, value{right}));
-  });
+  rule.sort_operands();
   return rule;
 }
 
@@ -59,6 +57,12 @@ std::partial_ordering compare(value left, value right) {
     return left.boolean() == right.boolean() ? std::partial_ordering::equivalent
                                              : static_cast<int>(left.boolean()) <=> static_cast<int>(right.boolean());
   return left.text() <=> right.text();
+}
+
+void condition::sort_operands() {
+  std::sort(operands.begin(), operands.end(), [](const std::string& left, const std::string& right) {
+    return std::is_lt(compare(value{left}, value{right}));
+  });
 }
 
 bool condition::holds(value found) const {

@@ -13,6 +13,7 @@ std::partial_ordering compare(value left, value right);
 struct condition {
   enum class test : std::uint8_t { eq, ne, lt, lte, gt, gte };
 
+  void sort_operands();
   bool holds(value found) const;
   /// Whether `found` has a type that could ever pass.
   bool comparable(value found) const;

@@ -33,7 +33,7 @@ struct service_definition : std::enable_shared_from_this<service_definition> {
   bool hides(const event_field& subject) const;
   bool hides(const filter& subject) const;
   bool hides(const feature& subject) const {
-    return (subject.of && hides(*subject.of)) || (subject.by && hides(*subject.by)) || hides(subject.events);
+    return (subject.of && hides(*subject.of)) || (subject.by && hides(subject.by->part)) || hides(subject.events);
   }
   bool hides(const feature_set& declared, const std::string& feature_name) const;
   /// Throws `denied` if `hides` says so.

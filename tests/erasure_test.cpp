@@ -34,6 +34,7 @@ TEST_CASE("a deleted user is gone from profiles, searches, streams and the store
   CHECK(drain(node.address(), "rewards", 2, "user").size() == 2);
   node.restart(SIGTERM);
   CHECK(node.get("profile.delete", "{user: forget-me}", "deleted") == "1");
+  CHECK(node.get("profile.delete", "{user: [forget-me, nobody]}", "unknown") == "2");
 
   for (const int signal : {SIGKILL, SIGTERM, SIGKILL}) {
     CHECK(import() == "{\"accepted\":0,\"duplicates\":1,\"rejected\":1}\n");

@@ -11,8 +11,6 @@
 namespace troupe::testing {
 namespace {
 
-constexpr std::string_view counted = "features: {n: {fn: count}}\n";
-
 /// librdkafka's mock brokers, which speak the real protocol on loopback.
 class mock_kafka {
 public:
@@ -177,7 +175,7 @@ TEST_CASE("from Kafka to profiles and back to Kafka, kills lose nothing and coun
     read: {{kafka: '{1}', topic: in, settings: {{session.timeout.ms: 3000, heartbeat.interval.ms: 300}}}}
     parse: {{format: json, user: u, action: {{value: view}}, time: now}}
     send: [profiles, {{kafka: '{1}', topic: out, format: csv, fields: [user, n]}}])",
-                                      counted, kafka.address())};
+                                      "features: {n: {fn: count}}\n", kafka.address())};
   constexpr int users = 10;
   constexpr int each_round = 200;
   const auto total = [&](const std::string& via) {

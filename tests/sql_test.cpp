@@ -32,7 +32,7 @@ constexpr std::array<std::string_view, 4> public_logs{
        FROM read_ndjson_objects('@/ranklens/events.jsonl.gz') WHERE (json->>'user') IS NOT NULL)"};
 
 /// With the log of `e`, these have a row for each value of a list, each day with an event, and each run of days.
-constexpr std::string_view views = R"(
+constexpr std::string_view sql_views = R"(
   CREATE TABLE e AS SELECT *, (time + INTERVAL 8 HOUR)::DATE AS day, row_number() OVER (ORDER BY time, id) AS n FROM log;
   CREATE TABLE at_ AS SELECT quantile_disc(time, 0.9) AS t, (t + INTERVAL 8 HOUR)::DATE AS today FROM e;
   CREATE VIEW past AS SELECT * FROM e, at_ WHERE time <= t;
@@ -125,7 +125,7 @@ public:
     const std::string file = node_.path("log.jsonl");
     sql(fmt::format(
         "CREATE TABLE log AS SELECT format('{{:07}}', row_number() OVER ()) AS id, * FROM ({}); COPY log TO '{}'; {}",
-        source, file, views));
+        source, file, sql_views));
     const outcome imported = node_.run({"import", "--pipeline", "log", file});
     REQUIRE_MESSAGE(imported.status == 0, imported.errors);
     at_ = sql("SELECT epoch_ms(t) FROM at_");

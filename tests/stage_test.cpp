@@ -90,6 +90,18 @@ TEST_CASE("a feature that is made from others is refused when it is defined, if 
                    reason);
 }
 
+TEST_CASE("a feature that gives times or targets is tested as those are, and groups can be days or hours") {
+  lone_profile user{R"(cluster: {timezone: Asia/Shanghai}
+features:
+  days: {fn: count, by: day}
+  hours: {fn: count, by: hour}
+  seen: {fn: last, of: time}
+  shops: {fn: recent, of: target}
+  is: {stages: {yes: {seen: {gte: 2026-06-15}, shops: 318}, no: {}}})"};
+  user.add_packed(pack_map("id", 1, "user", "u", "action", "view", "target", "318", "time", user.host.time.wall - 1h));
+  CHECK_CONTAINS(user.features(), R"({"days":{"2026-06-15":1},"hours":{"07":1},"is":"yes",)");
+}
+
 TEST_CASE("intent follows what a user is doing now, and their habit once they have been away") {
   lone_profile user{""};
   for (int index = 0; index < 20; ++index)

@@ -55,7 +55,7 @@ std::string attr_uses_of(const definitions& defs, const pipeline_definition& pip
   attr_uses uses;
   for (const auto& [name, declared] : defs.features.aggregates()) {
     if (declared->by)
-      uses.note(*declared->by, "any");
+      uses.note(declared->by->part, "any");
     if (declared->of)
       uses.note(*declared->of, declared->needs_numbers() ? "number" : "any");
     uses.note(declared->events);

@@ -110,7 +110,7 @@ private:
   void amend(const intake_report& report) {
     for (const auto& each : report.rejected)
       progress_.fail(each.second);
-    warnings_ = report.packed_warnings();
+    intake_report noted{.warnings = report.warnings};
     write_batch batch;
     for (const auto& [index, body] : report.bodies) {
       const stored_event made{{}, {}, body};
@@ -119,6 +119,8 @@ private:
         if (const value own = made.own_attrs()[name], found = own.is_nil() ? made.looked_up_attrs()[name] : own;
             !found.is_nil())
           added.at(own.is_nil() ? 1 : 0).add().put_all(name, found);
+      if (added[0].count() + added[1].count() == 0)
+        ++noted.warnings["the pipeline gave none of those attrs"];
       const value given = events_[index];
       if (added[0].size() + added[1].size() + given.packed().size() > limits::event_bytes)
         progress_.fail("the event would be too large");
@@ -127,6 +129,7 @@ private:
                   pack(profile_item::amendment, node_.now().wall, given["time"], given["id"], raw{added[0].as_map()},
                        raw{added[1].as_map()}));
     }
+    warnings_ = noted.packed_warnings();
     if (batch.count() == 0)
       return note_progress({});
     node_.write(std::move(batch), next(&backfill_step::note_progress));

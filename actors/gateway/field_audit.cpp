@@ -15,7 +15,7 @@ bool all_numbers(value content) {
 field_audit::field_audit(const definitions& defs) {
   for (const auto& [name, subject] : defs.features.aggregates()) {
     if (subject->by)
-      probes_.push_back({name, subject.get(), &*subject->by, nullptr});
+      probes_.push_back({name, subject.get(), &subject->by->part, nullptr});
     if (subject->of)
       probes_.push_back({name, subject.get(), &*subject->of, nullptr});
     const event_field* previous = nullptr;

@@ -9,7 +9,7 @@ class user_rows {
 public:
   /// The `columns` map names to `number`, `list` or `any`, and in CSV are found in any letter case. Throws a refusal.
   user_rows(const std::filesystem::path& file, std::string_view time_column, std::string columns,
-            const std::optional<std::string>& decimal = {});
+            const std::optional<std::string>& decimal, const std::optional<std::string>& format = {});
 
   /// Throws a refusal if the rest cannot be read.
   std::optional<record> next() { return records_->next(); }

@@ -86,8 +86,10 @@ void number_counts::count(const feature& subject, number item, std::int64_t time
       return;
     counts_.clear();
   }
-  if ((counts_[item] += times) == 0)
-    counts_.erase(item);
+  const auto held = counts_.try_emplace(item).first;
+  held->second += times;
+  if (held->second == 0)
+    counts_.erase(held);
 }
 
 void number_counts::save(const feature& subject, piece_keeper keep) const {

@@ -36,7 +36,11 @@ void delete_profiles(front& node, const command_request& request, reply& done) {
     done.mark_doubtful();
     node.write(std::move(batch), [count = users.size(), now,
                                   done = std::move(done)](const result<std::vector<verdict>>& outcome) mutable {
-      done(outcome ? answer{pack_map("deleted", count, "time", now)} : answer{outcome.error()});
+      if (!outcome)
+        return done(outcome.error());
+      const auto known =
+          static_cast<std::size_t>(std::ranges::count(std::span{*outcome}.first(count), verdict::applied));
+      done(pack_map("deleted", known, "unknown", count - known, "time", now));
     });
   });
 }

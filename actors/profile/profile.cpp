@@ -176,11 +176,12 @@ verdict profile::amend(context& host, sequence in) {
   return verdict::applied;
 }
 
-void profile::erase(context& host, sequence in) {
+verdict profile::erase(context& host, sequence in) {
   const moment asked = moment_of(in.take());
   const std::uint64_t nonce = in.take().natural();
   if (erased_ && erased_->nonce == nonce)
-    return;
+    return verdict::repeated;
+  const bool was_known = !history_.empty();
   if (!erased_)
     erased_ = std::make_unique<erasure>(erasure{dawn, dawn, nonce, nonce});
   // An event from a fast clock must not come back either.
@@ -190,6 +191,7 @@ void profile::erase(context& host, sequence in) {
   changed_at_ = dawn;
   if (rules_)
     rules_->forget_all_but_payments();
+  return was_known ? verdict::applied : verdict::repeated;
 }
 
 verdict profile::apply(context& host, std::string_view item) {
@@ -208,7 +210,7 @@ verdict profile::apply(context& host, std::string_view item) {
   case profile_item::caller: apply_usage(host, item); break;
   case profile_item::batch: outcome = apply_batch(host, in); break;
   case profile_item::amendment: outcome = amend(host, in); break;
-  case profile_item::erasure: erase(host, in); break;
+  case profile_item::erasure: outcome = erase(host, in); break;
   case profile_item::stage: {
     const moment time = moment_of(in.take());
     const std::string_view feature_name = in.take().text();

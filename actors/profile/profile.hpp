@@ -45,7 +45,8 @@ private:
   void apply_usage(context& host, std::string_view pieces);
   verdict apply_batch(context& host, sequence in);
   verdict amend(context& host, sequence in);
-  void erase(context& host, sequence in);
+  /// `applied` if it had anything.
+  verdict erase(context& host, sequence in);
   void tend_rules(context& host);
   /// The item for a change of stage that has not been journalled, if there is one.
   std::optional<std::string> next_stage(context& host);

@@ -19,10 +19,10 @@ constexpr double registers = 1U << index_bits;
 double weight_of_unset(double share) {
   double sum = share;
   double factor = 1;
-  for (double before = -1; sum != before; factor *= 2) {
-    before = sum;
+  while (sum + share * share * factor != sum) {
     share *= share;
     sum += share * factor;
+    factor *= 2;
   }
   return sum;
 }
@@ -36,8 +36,10 @@ void sketch::add(std::uint64_t hash, std::int64_t times) {
 
 void sketch::hit(std::uint32_t mark, std::int64_t times) {
   if (removable_) {
-    if ((hits_[mark] += static_cast<std::int32_t>(times)) == 0)
-      hits_.erase(mark);
+    const auto held = hits_.try_emplace(mark).first;
+    held->second += static_cast<std::int32_t>(times);
+    if (held->second == 0)
+      hits_.erase(held);
     return;
   }
   auto held = hits_.lower_bound(mark & ~rank_mask);
@@ -66,12 +68,14 @@ void sketch::merge(std::string_view bytes) {
 std::int64_t sketch::estimate() const {
   double unset = registers;
   double weight = 0;
-  std::uint32_t last = ~0U;
-  for (auto each = hits_.rbegin(); each != hits_.rend(); ++each)
-    if (std::exchange(last, each->first >> rank_bits) != each->first >> rank_bits) {
+  for (auto each = hits_.begin(); each != hits_.end();) {
+    // Only the last of a register, which is its highest rank, counts.
+    const std::uint32_t mark = each++->first;
+    if (each == hits_.end() || each->first >> rank_bits != mark >> rank_bits) {
       --unset;
-      weight += 1 / static_cast<double>(std::uint64_t{1} << (each->first & rank_mask));
+      weight += 1 / static_cast<double>(std::uint64_t{1} << (mark & rank_mask));
     }
+  }
   if (empty())
     return 0;
   return std::llround(registers * registers / (2 * std::numbers::ln2) /

@@ -34,7 +34,12 @@ void tally::count_in(const stored_event& event, std::int64_t times) {
     return;
   if (!subject_->by)
     return count_into(whole_, event, times);
-  for (const value item : event.get(*subject_->by).each()) {
+  const calendar& zone = subject_->zone;
+  const std::string unit = subject_->by->in == grouping::unit::day ? pack(zone.format(zone.day_of(event.time())))
+                           : subject_->by->in == grouping::unit::hour
+                               ? pack(fmt::format("{:02}", zone.hour_of(event.time())))
+                               : "";
+  for (const value item : (unit.empty() ? event.get(subject_->by->part) : value{unit}).each()) {
     if (item.is_nil())
       continue;
     const auto group = groups_.try_emplace(text_of(item), make()).first;

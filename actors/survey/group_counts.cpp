@@ -13,7 +13,7 @@ bool is_key_before(std::string_view left, std::string_view right) {
   while (!one.done() && !other.done())
     if (const auto order = compare(one.take(), other.take()); !std::is_eq(order))
       return std::is_lt(order);
-  return !other.done();
+  return one.done() && other.done() ? left < right : !other.done();
 }
 
 } // namespace

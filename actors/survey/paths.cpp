@@ -60,7 +60,7 @@ private:
   }
 
   void extend(value step) {
-    const std::string packed = step.is_list() ? pack(to_json(step)) : canonical(step);
+    const std::string packed = canonical(step);
     for (open_path& each : open_) {
       each.key += packed;
       ++each.steps;

@@ -10,19 +10,10 @@ constexpr std::size_t most_group_fields = 4;
 constexpr std::size_t most_terms = 100;
 
 /// One of the things that `by` names.
-struct group_field {
-  enum class source : std::uint8_t { event, user, day, hour };
+struct group_field : grouping {
+  explicit group_field(const std::string& given)
+      : grouping{named(given)}, name{given == "count" || given == "users" ? "attrs." + given : given} {}
 
-  static group_field named(const std::string& name) {
-    const source from = name == "user"   ? source::user
-                        : name == "day"  ? source::day
-                        : name == "hour" ? source::hour
-                                         : source::event;
-    return {from, event_field::named(name), name == "count" || name == "users" ? "attrs." + name : name};
-  }
-
-  source from;
-  event_field part;
   std::string name;
 };
 
@@ -48,8 +39,12 @@ public:
     if (request["target"] && targets_.empty())
       request["target"].fail("is an empty list; leave it out to take every target");
     for (const field& each : request["by"].one_or_many())
-      if (by_.emplace_back(group_field::named(each.id())).from == group_field::source::event)
+      if (by_.emplace_back(each.id()).name != "user")
         asked.reader.check_may_see(by_.back().part);
+    for (const std::string_view name : {"user", "day", "hour"})
+      if (request["where"][name])
+        request["where"][name].fail(
+            fmt::format("is only for `by`; use profile.events, `from` and `to`, or attrs.{} for an attr", name));
     if (by_.size() > most_group_fields)
       request["by"].fail(fmt::format("names more than {} fields", most_group_fields));
     if (request["cursor"] && !by_.empty())
@@ -169,12 +164,10 @@ private:
 
   std::vector<std::string> values_of(const group_field& wanted, std::string_view user, const stored_event& held) const {
     const calendar& zone = asked_.defs.zone;
-    switch (wanted.from) {
-    case group_field::source::user: return {pack(user)};
-    case group_field::source::day: return {pack(zone.day_of(held.time()))};
-    case group_field::source::hour: return {pack(zone.hour_of(held.time()))};
-    case group_field::source::event: break;
-    }
+    if (wanted.name == "user")
+      return {pack(user)};
+    if (wanted.in != grouping::unit::none)
+      return {wanted.in == grouping::unit::day ? pack(zone.day_of(held.time())) : pack(zone.hour_of(held.time()))};
     std::vector<std::string> values;
     for (const value item : held.get(wanted.part).each())
       values.push_back(canonical(item));
@@ -202,8 +195,8 @@ private:
       packer& out = rows.add().map(by_.size() + 2);
       sequence in{key};
       for (const group_field& each : by_)
-        each.from == group_field::source::day ? out.put_all(each.name, asked_.defs.zone.format(enum_of<day>(in.take())))
-                                              : out.put_all(each.name, in.take());
+        each.in == grouping::unit::day ? out.put_all(each.name, asked_.defs.zone.format(enum_of<day>(in.take())))
+                                       : out.put_all(each.name, in.take());
       out.put_all("count", own.count, "users", own.users);
     });
     members.add().put_all("groups", raw{rows.as_list()});

@@ -10,6 +10,14 @@ namespace {
 constexpr std::size_t rows_a_request = 5000;
 constexpr std::string_view lacking_column = "expected a column named as each feature, or `value` for a lone one";
 
+std::string read_list(std::string_view cell) {
+  try {
+    return from_json(cell);
+  } catch (const refusal&) {
+    refuse(R"(a list must be JSON, as in ["a","b"]; write it with to_json(), or give JSON lines)");
+  }
+}
+
 /// Sends one feature's rows of one file.
 class view_loader {
 public:
@@ -28,13 +36,18 @@ public:
 
   bool reads(std::string_view column) const { return column == name_ || (is_alone_ && column == "value"); }
 
+  const std::string& name() const { return name_; }
+  bool is_used() const { return is_used_; }
+
   void add(const record& row) {
     const value cells{row.packed};
     const value given = cells[name_].is_nil() && is_alone_ ? cells["value"] : cells[name_];
-    if (given.is_nil())
+    const bool removes = cells["remove"].boolean() || same_ignoring_case(cells["remove"].text(), "true");
+    if (given.is_nil() && !removes)
       return;
+    is_used_ = true;
     try {
-      const std::string figure = given.text().starts_with('[') ? from_json(given.text()) : std::string{given.packed()};
+      const std::string figure = given.text().starts_with('[') ? read_list(given.text()) : std::string{given.packed()};
       const std::uint64_t place = hash_of(pack(text_of(cells["user"]), text_of(cells["day"])));
       if (seen_.count(hash_of(figure, place)) > 0) {
         ++total_.duplicates;
@@ -42,7 +55,7 @@ public:
       }
       if (seen_.count(place) > 0)
         refuse("an earlier row has the same user and day, and another value");
-      rows_.add().put_map("user", cells["user"], "day", cells["day"], "value", raw{figure});
+      rows_.add().put_map("user", cells["user"], "day", cells["day"], "value", raw{figure}, "remove", removes);
       lines_.push_back(row.line);
     } catch (const refusal& problem) {
       reject_(row.line, fmt::format("{}: {}", printable(name_), problem.what()));
@@ -67,6 +80,7 @@ private:
   std::string name_;
   bool is_alone_;
   bool is_history_;
+  bool is_used_ = false;
   score& total_;
   const complainer& reject_;
   occurrences seen_;
@@ -82,13 +96,16 @@ void load_views(rpc_client& client, const import_options& options, const std::st
   };
   collector columns;
   columns.add().put_all("value", "number");
+  columns.add().put_all("remove", "any");
   std::list<view_loader> views;
   for (const std::string& name : options.features) {
     columns.add().put_all(name, "number");
     // With no rows, this only checks the feature.
     views.emplace_back(client, name, options, total, reject).flush();
   }
-  user_rows rows = read_argument(file, [&] { return user_rows{file, "day", columns.as_map(), options.decimal}; });
+  user_rows rows = read_argument(file, [&] {
+    return user_rows{file, "day", columns.as_map(), options.decimal, options.format};
+  });
   const std::vector<std::string> header = rows.columns();
   for (const view_loader& view : views)
     if (!header.empty() && std::ranges::none_of(header, [&](const std::string& column) { return view.reads(column); }))
@@ -110,8 +127,11 @@ void load_views(rpc_client& client, const import_options& options, const std::st
     if (++count % rows_a_request == 0)
       bar.show(printable(file), rows.progress(), count);
   }
-  for (view_loader& view : views)
+  for (view_loader& view : views) {
     view.flush();
+    if (count > 0 && !view.is_used())
+      bar.say(fmt::format("warning: no row of {} has a figure for {}", printable(file), in_quotes(view.name())));
+  }
 }
 
 } // namespace

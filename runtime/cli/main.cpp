@@ -127,6 +127,9 @@ private:
     import
         .add_flag("--follow", import_.follows, "Go on reading the file as it grows and is rotated. Its events are live")
         ->needs(pipeline);
+    import.add_option("--format", import_.format, "That of batch rows. Default: jsonl if the name says so, or csv")
+        ->check(CLI::IsMember({"csv", "jsonl"}))
+        ->needs(feature);
     import
         .add_option("--decimal", import_.decimal,
                     "The decimal mark of batch rows, where a number could be read two ways")

@@ -12,6 +12,9 @@ bool is_quote(char letter) { return letter == '"' || letter == '\''; }
 
 /// Text stays as it was typed, so 007 and 1.50 are not numbers.
 std::string read_value(const field_spec& spec, std::string_view word) {
+  if ((spec.type == field_type::ids || spec.name == "users") && word.find(',') != std::string_view::npos &&
+      !is_quote(word.front()) && word.front() != '[')
+    refuse("{}: write a list in brackets, as in [a, b], and one text with a comma in quotes", spec.name);
   const bool is_list = word.starts_with('[');
   if (spec.type == field_type::id || spec.type == field_type::text || (spec.type == field_type::ids && !is_list))
     return pack(unquote(word));

@@ -44,6 +44,7 @@ struct import_options {
   bool follows = false;
   std::vector<std::string> features = {}; ///< Instead of a pipeline.
   std::optional<std::string> decimal = {};
+  std::optional<std::string> format = {};
 };
 
 struct backfill_options {

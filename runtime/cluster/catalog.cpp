@@ -74,7 +74,7 @@ definitions catalog::with(const changes& made) const {
   for (const auto& each : entries)
     if (each.first.part == section::features)
       read_entry(each.first, each.second,
-                 [&](const field& given) { next.features.check(each.first.name, given, next.zone); });
+                 [&](const field& given) { next.features.link(each.first.name, given, next.zone); });
   keep_unchanged(next.hosts, defs_->hosts);
   keep_unchanged(next.terminals, defs_->terminals);
   return next;

@@ -14,6 +14,8 @@ definitions definitions_of(std::string_view yaml) {
     entry.revision = hash_of(*entry.packed);
     all.define(name, field{value{*entry.packed}}, entry);
   }
+  for (const auto& [name, declared] : all.features.all())
+    all.features.link(name, field{value{declared.written}}, all.zone);
   return all;
 }
 

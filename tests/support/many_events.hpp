@@ -21,12 +21,12 @@ inline void put_views(rpc_client client, int users, int each, int first = 0) {
 }
 
 /// The keys and values of a data folder's snapshots that hold a text. Its node must have stopped.
-inline int count_in_snapshots(const std::filesystem::path& data, std::string_view text) {
+inline int count_in_snapshots(const std::filesystem::path& data, std::string_view part) {
   int found = 0;
   database{data / "snapshots.mdb"}.scan(
       {}, std::string_view{"\0", 1}, [&](std::string_view key, std::string_view sealed) {
         // The index is purged later.
-        found += !key.starts_with('x') && (contains(key, text) || contains(sealed, text)) ? 1 : 0;
+        found += !key.starts_with('x') && (contains(key, part) || contains(sealed, part)) ? 1 : 0;
         return true;
       });
   return found;
