@@ -209,6 +209,8 @@ struct lone_index {
 
 TEST_CASE("the index misses nothing through merges and restarts, and purges what is stale") {
   lone_index subject;
+  // An entity that it has not seen.
+  subject.store.write([](database::changes& out) { out.put("h", "stays"); });
   subject.start(1h);
   dice random{6};
   std::map<std::uint32_t, std::set<std::string>> model{{1, {"stays"}}};

@@ -1,6 +1,7 @@
 #include "runtime/shard/term_index.hpp"
 
 #include "runtime/net/priority.hpp"
+#include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
 #include <algorithm>
 #include <map>
@@ -14,6 +15,14 @@ constexpr std::size_t shards_a_section = shard_count / term_index::section_count
 
 /// It is there while the section is whole, and says since when it has been stale.
 std::string marker_of(std::size_t section) { return 'y' + sortable(section, 1); }
+
+bool has_entities(const database& snapshots) {
+  bool is_found = false;
+  for (const snapshot_area area : {snapshot_area::head, snapshot_area::parked})
+    snapshots.scan(std::string{static_cast<char>(area)}, {},
+                   [&](std::string_view, std::string_view) { return !(is_found = true); });
+  return is_found;
+}
 
 } // namespace
 
@@ -56,6 +65,11 @@ term_index::term_index(sources given) : from_{std::move(given)} {
 }
 
 void term_index::start() {
+  // With nothing in the snapshots, the journal has all that it needs.
+  if (!has_entities(from_.snapshots))
+    for (std::size_t index = 0; index < section_count; ++index)
+      if (!std::exchange(sections_[index].is_whole, true))
+        submit({{marker_of(index), pack(std::nullopt)}});
   thread_ = std::thread{[this] { run(); }};
 }
 

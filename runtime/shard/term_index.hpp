@@ -28,6 +28,7 @@ public:
 
   explicit term_index(sources given);
   ~term_index() { stop(); }
+  /// Before any other use.
   void start();
   void stop();
 
