@@ -66,11 +66,11 @@ TEST_CASE("a warehouse's file loads as it was saved, and its faulty rows are nam
   write_file(node.path("days.csv"),
              "\xef\xbb\xbf"
              "Daily figures\r\nUser;Day;Views;spend;shops\r\nu;2026/3/9;4;1,5;\"[\"\"a\"\",\"\"b\"\"]\"\r\n\r\n"
-             "u;2026-03-08 00:00:00;;2;\r\nu;2026/3/9;4;;\r\nu;2026/3/9;5;;\r\nu;soon;1;;\r\n");
+             "u;2026-03-08 00:00:00;;1;\r\nu;6 Mar 2026;;1;\r\nu;2026/3/9;4;;\r\nu;2026/3/9;5;;\r\nu;soon;1;;\r\n");
   const outcome loaded = node.run({"import", "--feature", "views,spend,shops", node.path("days.csv")});
-  CHECK(loaded.output == "{\"accepted\":4,\"duplicates\":1,\"rejected\":2}\n");
-  CHECK_CONTAINS(loaded.errors, "days.csv:7: views: an earlier row");
-  CHECK_CONTAINS(loaded.errors, "days.csv:8: views: day: expected");
+  CHECK(loaded.output == "{\"accepted\":5,\"duplicates\":1,\"rejected\":2}\n");
+  CHECK_CONTAINS(loaded.errors, "days.csv:8: views: an earlier row");
+  CHECK_CONTAINS(loaded.errors, "days.csv:9: views: day: expected");
   write_file(node.path("days.jsonl"), R"({"user": "u", "day": 20260307, "value": ["c"]})");
   CHECK(node.run({"import", "--feature", "shops", node.path("days.jsonl")}).status == 0);
   CHECK(figures_of(node) == R"({"last_hour":0,"shops":3,"spend":3.5,"views":4,"views_30d":0})");

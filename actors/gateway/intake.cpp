@@ -284,10 +284,12 @@ private:
                                       "conflict: this user has an event with the same id and other content");
       else if (verdicts[item] == verdict::expired)
         report_.rejected.emplace_back(indexes_[item], "this user's events of that time have passed events.keep");
-      else if (verdicts[item] == verdict::erased)
-        ++report_.warnings["events from before their user was deleted were left out"], ++report_.filtered;
-      else
+      else if (verdicts[item] != verdict::erased)
         ++(verdicts[item] == verdict::applied ? report_.accepted : report_.duplicates);
+    if (const auto erased = static_cast<std::size_t>(std::ranges::count(verdicts, verdict::erased)); erased > 0) {
+      report_.filtered += erased;
+      report_.warnings["events from before their user was deleted were left out"] = erased;
+    }
     // A duplicate is sent again, since the request that stored it may have failed just here.
     stream_feed::pieces sent;
     for (const outgoing& each : outgoing_)

@@ -23,15 +23,18 @@ day read_day(const field& given, const calendar& zone, moment now) {
   if (RE2::FullMatch(text, compact))
     RE2::Replace(&text, compact, R"(\1-\2-\3)");
   std::string date;
-  if (!RE2::FullMatch(text, form, &date))
+  static const RE2 worded{R"((\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4}))"};
+  const bool is_worded = RE2::FullMatch(text, worded, &date);
+  if (!is_worded && !RE2::FullMatch(text, form, &date))
     given.fail(fmt::format("expected a day with its year first, such as 2026-12-30, not {}", in_quotes(text)));
   day found{};
   try {
-    found = zone.day_of(zone.parse(date + " 12:00"));
+    found = calendar{}.day_of(calendar{}.parse(date));
   } catch (const refusal&) {
     given.fail(fmt::format("there is no day {}", in_quotes(text)));
   }
-  if (found > zone.day_of(now) + 1 || date < "1900")
+  if (found > zone.day_of(now) + 1 ||
+      std::chrono::days{found - day{}} < std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}.time_since_epoch())
     given.fail(fmt::format("{} is more than a day ahead, or before 1900", in_quotes(text)));
   return found;
 }

@@ -89,9 +89,10 @@ void node::add_commands() {
   all["cluster.status"] = [this, own = all.at("cluster.status")](front& self, const command_request& request,
                                                                  reply& done) {
     reply then{[this, whole = std::move(done)](answer status) mutable {
-      // Otherwise an actor might be slow to answer, just when the status is most wanted.
-      status&& value{*status}["ready"].boolean() ? extend_status(std::move(*status), 0, std::move(whole))
-                                                 : whole(std::move(status));
+      // In a failover an actor might be slow to answer, just when the status is most wanted.
+      if (!status || !value{*status}["ready"].boolean())
+        return whole(std::move(status));
+      extend_status(std::move(*status), 0, std::move(whole));
     }};
     own(self, request, then);
   };

@@ -28,7 +28,7 @@ public:
 
   explicit term_index(sources given);
   ~term_index() { stop(); }
-  /// Before any other use.
+  /// Call it before any snapshot is written.
   void start();
   void stop();
 
