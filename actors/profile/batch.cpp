@@ -23,13 +23,12 @@ day read_day(const field& given, const calendar& zone, moment now) {
   if (RE2::FullMatch(text, compact))
     RE2::Replace(&text, compact, R"(\1-\2-\3)");
   std::string date;
-  static const RE2 worded{R"((\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4}))"};
-  const bool is_worded = RE2::FullMatch(text, worded, &date);
-  if (!is_worded && !RE2::FullMatch(text, form, &date))
+  static const RE2 worded{R"((\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}))"};
+  if (!RE2::FullMatch(text, worded, &date) && !RE2::FullMatch(text, form, &date))
     given.fail(fmt::format("expected a day with its year first, such as 2026-12-30, not {}", in_quotes(text)));
   day found{};
   try {
-    found = calendar{}.day_of(calendar{}.parse(date));
+    found = calendar{}.day_of(calendar{}.parse(date + " 00:00:00"));
   } catch (const refusal&) {
     given.fail(fmt::format("there is no day {}", in_quotes(text)));
   }
