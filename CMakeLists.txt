@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(troupe VERSION 0.4.0 LANGUAGES CXX)
+project(troupe VERSION 0.5.0 LANGUAGES CXX)
 
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
@@ -38,7 +38,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 foreach(package absl fmt simdjson spdlog yaml-cpp OpenSSL Threads ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
-foreach(library caf_core caf_io csv curl edit lmdb mimalloc rdkafka re2 xxhash zstd)
+foreach(library caf_core caf_io csv curl edit lmdb mimalloc prometheus-cpp-core rdkafka re2 xxhash zstd)
   find_library(${library}_LIBRARY ${library} REQUIRED)
 endforeach()
 
@@ -51,7 +51,7 @@ find_library(raft_LIBRARY libraft.a HINTS ${RAFT_LIBDIR} REQUIRED)
 pkg_check_modules(LUA REQUIRED lua5.4-c++)
 pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
 find_library(httplib_LIBRARY cpp-httplib HINTS ${HTTPLIB_LIBDIR} REQUIRED)
-set_source_files_properties(runtime/gateway/http_door.cpp tests/support/web_sink.cpp PROPERTIES
+set_source_files_properties(runtime/gateway/http_call.cpp runtime/gateway/http_door.cpp tests/support/web_sink.cpp PROPERTIES
                             COMPILE_OPTIONS "${HTTPLIB_CFLAGS_OTHER}" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(schemas/script.cpp PROPERTIES INCLUDE_DIRECTORIES "${LUA_INCLUDE_DIRS}")
 
@@ -79,10 +79,16 @@ target_precompile_headers(actors REUSE_FROM schemas)
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
 target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::SSL ${caf_io_LIBRARY} ${caf_core_LIBRARY}
-                      ${curl_LIBRARY} ${lmdb_LIBRARY} ${raft_LIBRARY})
+                      ${curl_LIBRARY} ${lmdb_LIBRARY} ${prometheus-cpp-core_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 
-add_library(cli STATIC)
+file(GLOB console_files CONFIGURE_DEPENDS runtime/observe/console/*.html runtime/observe/console/*.js
+     runtime/observe/console/*.css runtime/observe/console/*.svg)
+add_custom_command(OUTPUT console_files.cpp DEPENDS cmake/embed_console.cmake ${console_files} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=console_files.cpp "-DFILES=${console_files}"
+                           -P ${PROJECT_SOURCE_DIR}/cmake/embed_console.cmake)
+
+add_library(cli STATIC console_files.cpp)
 troupe_sources(cli runtime/cli runtime/gateway)
 target_link_libraries(cli PUBLIC actors runtime ${edit_LIBRARY} ${httplib_LIBRARY})
 target_precompile_headers(cli REUSE_FROM schemas)

@@ -3,6 +3,7 @@
 #include "actors/reply.hpp"
 #include "schemas/definitions.hpp"
 #include "schemas/journal_record.hpp"
+#include "schemas/measurement.hpp"
 
 #include <absl/functional/function_ref.h>
 #include <functional>
@@ -161,7 +162,14 @@ public:
 
   virtual clocks now() const = 0;
   virtual std::shared_ptr<const definitions> defs() const = 0;
+  /// What the definitions were read from. It holds secrets.
+  virtual std::shared_ptr<const catalog_entries> entries() const = 0;
+  /// The definitions as they would be with that entry. Throws a refusal.
+  virtual std::shared_ptr<const definitions> draft(const entry_name& name, const document& content) const = 0;
+  virtual const std::string& name() const = 0;
   virtual std::string owner_of(std::string_view key) const = 0;
+  /// Whether its journal is nearly so full that all writers must wait.
+  virtual bool is_crowded() const = 0;
   virtual void ask(address to, std::string message, reply done) = 0;
   /// Gives what each surveyor finished with, or else an error: never a part of them.
   virtual void survey(survey_plan plan, surveyed then) = 0;
@@ -177,7 +185,7 @@ public:
   virtual void post(const http_target& to, std::string json, reply done) = 0;
   /// Changes one entry of the catalog. `change` is called later, perhaps more than once, and a
   /// refusal that it throws is the answer.
-  virtual void edit(const entry_name& name, editor change, reply done) = 0;
+  virtual void edit(const entry_name& name, editor change, const service_definition& by, reply done) = 0;
   /// Counts something amiss in users' data, for `cluster.status`.
   virtual void warn(std::string_view message, std::uint64_t count) = 0;
 };
@@ -199,6 +207,14 @@ public:
 struct command_request : field {
   const service_definition& from;
   std::weak_ptr<listener> connection = {};
+};
+
+/// A request as it came, before it is checked.
+struct sighting {
+  const command_spec& command;
+  value fields;
+  const service_definition* from; ///< Null if the caller has not shown who it is.
+  std::string_view client;        ///< Its IP address.
 };
 
 /// Carries out a command. It treats `done` as `entity::handle` does.
@@ -227,6 +243,12 @@ struct kind {
   bool (*terms_in)(std::string_view item, term_visitor visit) = nullptr;
   /// Gives a map of what `cluster.status` shows beside its own.
   void (*status)(front& node, reply done) = nullptr;
+  /// Called about a hundred times a second, on one thread, and once more when the node stops.
+  std::function<void(front& node, bool is_last)> pulse = {};
+  /// Adds to the node's metrics.
+  std::function<void(measurements& out)> measure = {};
+  /// Sees each request from outside, once there are services. It may wrap `done`.
+  std::function<void(front& node, const sighting& seen, reply& done)> witness = {};
 };
 
 } // namespace troupe

@@ -1,5 +1,7 @@
 #include "schemas/cluster_file.hpp"
 
+#include "schemas/exposure.hpp"
+
 #include <charconv>
 
 namespace troupe {
@@ -26,11 +28,14 @@ std::size_t read_memory(const field& given) {
 }
 
 void read_settings(cluster_file& made, const field& given) {
-  given.allow({"name", "secret", "timezone", "copies", "memory", "sleep_after", "replace_after"});
+  given.allow({"name", "secret", "old_secret", "tls", "insecure", "timezone", "copies", "memory", "sleep_after",
+               "replace_after"});
   if (const field name = given["name"])
     made.name = name.id();
   if (const field secret = given["secret"])
     made.secret = secret.id();
+  if (const field old_secret = given["old_secret"])
+    made.old_secret = old_secret.text();
   if (const field replace_after = given["replace_after"])
     made.replace_after = replace_after.length(1s);
   if (const field copies = given["copies"])
@@ -41,26 +46,19 @@ void read_settings(cluster_file& made, const field& given) {
     made.sleep_after = sleep_after.length(100ms);
 }
 
-endpoint read_door(const field& given) {
-  endpoint made = endpoint::read(given);
-  if (!made.is_loopback())
-    given.fail("must be a loopback address, such as 127.0.0.1:7400, because clients' traffic is not encrypted");
-  return made;
-}
-
 node_settings read_node(const field& given, const std::filesystem::path& folder) {
   given.allow({"name", "client", "peer", "http", "data", "zone", "weight"});
   node_settings made;
   made.name = given["name"].id();
   if (const field client = given["client"])
-    made.client = read_door(client);
+    made.client = endpoint::read(client);
   if (const field peer = given["peer"]) {
     made.peer = endpoint::read(peer);
-    if (made.peer->port == 0 || made.peer->host == "0.0.0.0" || made.peer->host == "::")
+    if (made.peer->port == 0 || made.peer->is_wildcard())
       peer.fail("must be an address and a port at which the other nodes can reach this one");
   }
   if (const field http = given["http"])
-    made.http = read_door(http);
+    made.http = endpoint::read(http);
   if (const field zone = given["zone"])
     made.zone = zone.id();
   if (const field weight = given["weight"])
@@ -84,7 +82,7 @@ void check_apart(const field& given, const node_settings& added, const node_sett
   require(!share_machine || added.data.lexically_normal() != other.data.lexically_normal(), "data");
 }
 
-std::vector<node_settings> read_nodes(const field& given, const std::filesystem::path& folder, bool has_secret) {
+std::vector<node_settings> read_nodes(const field& given, const std::filesystem::path& folder) {
   std::vector<node_settings> nodes;
   const std::vector<field> listed = given.items();
   if (listed.size() > limits::nodes)
@@ -93,8 +91,6 @@ std::vector<node_settings> read_nodes(const field& given, const std::filesystem:
     const node_settings added = read_node(node, folder);
     if (!added.peer && listed.size() > 1)
       node["peer"].fail("is required in a cluster: the HOST:PORT at which the other nodes reach this one");
-    if (added.peer && !added.peer->is_loopback() && !has_secret)
-      node["peer"].fail("is not a loopback address, so cluster.secret is required");
     for (const node_settings& other : nodes)
       check_apart(node, added, other);
     nodes.push_back(added);
@@ -204,12 +200,13 @@ std::vector<std::string> cluster_file::weaknesses() const {
 cluster_file cluster_file::read(const document& file, const std::filesystem::path& folder, const loaders& load) {
   const field root{file};
   root.allow({"cluster", "nodes", "hosts", "terminals", "pools", "services", "events", "features", "tables",
-              "pipelines", "streams", "rules", "queries", "exports"});
-  root["events"].allow({"keep"});
+              "pipelines", "streams", "rules", "queries", "exports", "alerts", "audit"});
+  root["events"].allow({"keep", "core"});
 
   cluster_file made{folder};
   read_settings(made, root["cluster"]);
-  made.nodes = read_nodes(root["nodes"], folder, !made.secret.empty());
+  made.nodes = read_nodes(root["nodes"], folder);
+  secure_nodes(made, root);
 
   auto& entries = made.entries.emplace();
   definitions checked;
@@ -228,6 +225,11 @@ cluster_file cluster_file::read(const document& file, const std::filesystem::pat
     add({section::timezone, {}}, zone);
   if (const field keep = root["events"]["keep"])
     add({section::keep, {}}, keep);
+  for (const auto& [part, given] : {std::pair{section::core, root["events"]["core"]},
+                                    {section::alerts, root["alerts"]},
+                                    {section::audit, root["audit"]}})
+    if (given)
+      add({part, {}}, given);
   add_each(section::hosts);
   for (const auto& [name, host] : checked.hosts)
     if (const auto& tls = host->link.tls; tls && !tls->ca.empty() && !std::filesystem::exists(folder / tls->ca))

@@ -19,6 +19,9 @@ struct node_settings {
   std::optional<endpoint> http = {};
   std::string zone = {};
   double weight = 1;
+  std::optional<tls_identity> tls = {};
+  /// Others can reach it, so no caller is anonymous, whatever becomes of the services.
+  bool needs_token = false;
 };
 
 /// The default is what `troupe node` runs with no file.
@@ -44,6 +47,7 @@ struct cluster_file {
   std::filesystem::path folder;
   std::string name = "troupe";
   std::string secret;
+  std::optional<std::string> old_secret; ///< What a data folder may still be encrypted with.
   std::size_t copies = 3;
   duration replace_after = 10s;
   std::size_t memory = 2 * gib;

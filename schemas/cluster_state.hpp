@@ -12,7 +12,6 @@ namespace troupe {
 /// Belongs to a data folder, not to a name: a node that loses its folder is another node.
 enum class node_id : std::uint64_t {};
 using node_list = absl::InlinedVector<node_id, 4>;
-using catalog_entries = std::map<entry_name, catalog_entry>;
 
 inline bool has(const node_list& nodes, node_id wanted) {
   return std::find(nodes.begin(), nodes.end(), wanted) != nodes.end();

@@ -28,6 +28,8 @@ struct command_spec {
   std::string_view result;
   /// A small request may get a large answer, so a connection has fewer of these open at once.
   bool bulky = false;
+  /// It cannot be held to a mask or a scope, so a service that has one may not call it.
+  bool sees_all = false;
 };
 
 /// Every command. Dispatch, validation, `help`, the shell and docs/commands.md all come from here.

@@ -31,7 +31,7 @@ void define_service(definitions& all, const field& given, const catalog_entry& e
   made->created = entry.created;
   check_zone(all, made->limits, given["terminals"]["limits"]);
   for (const auto& [name, other] : all.services)
-    if (other->token == made->token && name != made->name)
+    if (name != made->name && std::ranges::find_first_of(other->tokens, made->tokens) != other->tokens.end())
       given["token"].fail(fmt::format("is the same as that of service {}", in_quotes(name)));
   all.services[made->name] = made;
 }
@@ -56,8 +56,14 @@ void define_terminal(definitions& all, const field& given, const catalog_entry& 
   all.terminals[made->terminal_no] = made;
 }
 
+void check_not_own(const std::string& stream, const field& given) {
+  if (stream == alert_stream || stream == audit_stream)
+    given.fail(fmt::format("{} is troupe's own stream; its settings are under `alerts` or `audit`", in_quotes(stream)));
+}
+
 /// Dead letters have a shape of their own, and are replayed.
 stream_definition& stream_to_fill(definitions& all, const std::string& name, const field& given) {
+  check_not_own(name, given);
   if (name == dead_letters_of({}) || name.ends_with(".dead"))
     given.fail("names that end in .dead are for dead letters");
   if (name.size() > limits::id_bytes)
@@ -113,6 +119,8 @@ void define_pipeline(definitions& all, const std::string& name, const field& giv
 }
 
 void define_stream(definitions& all, const std::string& name, const field& given) {
+  check_not_own(name, given);
+  given.allow({"keep", "max_age", "fields", "send"});
   const stream_definition settings = stream_definition::read(given, all.zone);
   stream_definition& stream = all.streams[name];
   stream.keep = settings.keep;
@@ -178,6 +186,17 @@ void definitions::define(const entry_name& name, const field& given, const catal
   case section::exports: define_export(*this, name.name, given); break;
   case section::pools: pools[name.name] = pool_settings::read(given, pool_of("*")); break;
   case section::services: define_service(*this, given, entry); break;
+  case section::core: core_actions = given.ids(); break;
+  case section::alerts:
+    alerts = alert_settings::read(given);
+    streams[std::string{alert_stream}] = stream_definition::read(given, zone, own_streams_keep);
+    break;
+  case section::audit:
+    given.allow({"keep", "max_age", "send"});
+    streams[std::string{audit_stream}] = stream_definition::read(given, zone, own_streams_keep);
+    break;
+  case section::paused: is_paused = true; break;
+  case section::history: break;
   }
 }
 

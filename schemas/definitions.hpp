@@ -5,6 +5,7 @@
 #include "schemas/terminal.hpp"
 #include "schemas/text.hpp"
 
+#include "schemas/alerts.hpp"
 #include "schemas/export.hpp"
 #include "schemas/hosted_query.hpp"
 #include "schemas/retention.hpp"
@@ -29,16 +30,27 @@ enum class section : std::uint8_t {
   streams,
   rules,
   queries,
-  exports
+  exports,
+  core,
+  alerts,
+  audit,
+  paused,  ///< There from a restore until `cluster.resume`.
+  history, ///< Earlier versions of one entry.
 };
 
-constexpr std::array<std::string_view, 13> section_names{
-    "cluster.timezone", "events.keep", "hosts", "terminals", "features", "tables", "pipelines", "pools",
-    "services",         "streams",     "rules", "queries",   "exports"};
+constexpr std::array<std::string_view, 18> section_names{
+    "cluster.timezone", "events.keep", "hosts",    "terminals", "features", "tables",
+    "pipelines",        "pools",       "services", "streams",   "rules",    "queries",
+    "exports",          "events.core", "alerts",   "audit",     "paused",   "history"};
 
 constexpr std::string_view name_of(section part) { return section_names.at(static_cast<std::size_t>(part)); }
 
-/// Names one entry of the catalog. The time zone and `keep` are each one entry with no name.
+/// The others are each one entry with no name.
+constexpr bool has_names(section part) {
+  return part > section::keep && (part < section::core || part == section::history);
+}
+
+/// Names one entry of the catalog.
 struct entry_name {
   auto operator<=>(const entry_name&) const = default;
   std::string text() const;
@@ -54,8 +66,12 @@ struct catalog_entry {
   bool from_file = true; ///< False for what a command added, which files leave alone.
 };
 
+using catalog_entries = std::map<entry_name, catalog_entry>;
+
 template <class Definition>
 using by_name = std::map<std::string, std::shared_ptr<const Definition>, std::less<>>;
+
+constexpr duration own_streams_keep = 24h * 90;
 
 /// What one agent owns.
 struct agent_holdings {
@@ -86,10 +102,17 @@ struct definitions {
   std::map<std::string, pool_settings, std::less<>> pools; ///< By agent, or `*` for the rest.
   by_name<service_definition> services;
   /// Those that have settings, and those that a pipeline or a rule names.
-  std::map<std::string, stream_definition, std::less<>> streams{{dead_letters_of({}), {.holds_dead_letters = true}}};
+  std::map<std::string, stream_definition, std::less<>> streams{
+      {dead_letters_of({}), {.holds_dead_letters = true}},
+      {std::string{alert_stream}, {.keep = own_streams_keep}},
+      {std::string{audit_stream}, {.keep = own_streams_keep}}};
   by_name<rule_definition> rules;
   by_name<hosted_query> queries;
   by_name<export_definition> exports;
+  std::vector<std::string> core_actions; ///< In order.
+  alert_settings alerts;
+  /// Nothing outside may be touched: no terminal logs in, and no reader, sender or export runs.
+  bool is_paused = false;
 };
 
 } // namespace troupe

@@ -11,6 +11,8 @@ struct endpoint {
   static endpoint read(const field& given);
 
   bool is_loopback() const;
+  /// Whether it stands for all of a machine's addresses.
+  bool is_wildcard() const { return host == "0.0.0.0" || host == "::"; }
   std::string text() const;
   bool operator==(const endpoint&) const = default;
 

@@ -36,7 +36,9 @@ result<std::size_t> framer::measure(std::string_view bytes) {
     while (depth_ > 0 && closes_at_[depth_ - 1] == pending_)
       --depth_;
     if (scanned_ + pending_ > most_bytes_)
-      return error{error_code::bad_request, fmt::format("the request is larger than {} MiB", most_bytes_ / mib)};
+      return error{error_code::bad_request,
+                   fmt::format("the request is larger than {} {}", most_bytes_ / (most_bytes_ < mib ? kib : mib),
+                               most_bytes_ < mib ? "KiB" : "MiB")};
   }
   if (scanned_ > bytes.size())
     return 0;

@@ -13,6 +13,8 @@ class framer {
 public:
   explicit framer(std::size_t most_bytes = limits::request_bytes) : most_bytes_{most_bytes} {}
 
+  void set_limit(std::size_t most_bytes) { most_bytes_ = most_bytes; }
+
   /// `bytes` must begin where the value begins, on every call until it is whole.
   /// Gives the value's size, or 0 while more is needed.
   result<std::size_t> measure(std::string_view bytes);
@@ -24,5 +26,11 @@ private:
   std::size_t depth_ = 0;
   std::array<std::uint64_t, limits::nesting> closes_at_{}; ///< `pending_` when each level ends.
 };
+
+/// Whether the bytes are one value, and no more.
+inline bool is_whole_value(std::string_view bytes) {
+  const result<std::size_t> size = framer{}.measure(bytes);
+  return size && *size > 0 && *size == bytes.size();
+}
 
 } // namespace troupe

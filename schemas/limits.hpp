@@ -12,10 +12,14 @@ constexpr std::size_t gib = 1024 * mib;
 namespace limits {
 
 constexpr std::size_t request_bytes = 16 * mib;
+constexpr std::size_t stranger_request_bytes = 4 * kib; ///< Before `auth`.
+constexpr std::size_t user_request_bytes = 256 * kib;   ///< With a user's token.
+constexpr std::size_t token_bytes = 2 * kib;
 constexpr std::size_t nesting = 32;
 constexpr std::size_t id_bytes = 256;
 constexpr std::size_t event_bytes = 64 * kib;
 constexpr std::size_t events_per_put = 1'000'000;
+constexpr std::size_t events_per_trial = 1000;
 constexpr std::size_t expanded_bytes = 64 * mib; ///< A batch after its transforms, or an answer.
 constexpr std::size_t users_per_query = 100'000;
 constexpr std::size_t query_bytes = 64 * kib; ///< Its `where`, or its list of actions.

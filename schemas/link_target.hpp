@@ -14,6 +14,15 @@ struct tls_settings {
   std::vector<std::string> fingerprints = {}; ///< SHA-256, as bytes. With any, they alone decide.
 };
 
+/// PEM files: the authority that a node trusts, and the certificate and key by which it is known.
+struct tls_identity {
+  auto operator<=>(const tls_identity&) const = default;
+
+  std::string ca;
+  std::string cert;
+  std::string key;
+};
+
 /// The local address to connect from, by node. The empty name stands for any other node.
 using source_addresses = std::map<std::string, std::string, std::less<>>;
 

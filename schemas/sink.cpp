@@ -99,9 +99,8 @@ sink_definition sink_definition::read(const field& given, const calendar& zone) 
   return made;
 }
 
-stream_definition stream_definition::read(const field& given, const calendar& zone) {
-  given.allow({"keep", "max_age", "fields", "send"});
-  stream_definition made;
+stream_definition stream_definition::read(const field& given, const calendar& zone, duration usual_keep) {
+  stream_definition made{usual_keep};
   if (given["keep"])
     made.keep = given["keep"].length(0ms);
   if (given["max_age"])

@@ -54,7 +54,8 @@ struct sink_definition {
 };
 
 struct stream_definition {
-  static stream_definition read(const field& given, const calendar& zone);
+  /// Leaves it to the caller to refuse other keys than its own.
+  static stream_definition read(const field& given, const calendar& zone, duration usual_keep = 24h * 7);
 
   duration keep = 24h * 7;         ///< Items that every group has acknowledged.
   std::optional<duration> max_age; ///< Any item.

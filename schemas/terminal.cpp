@@ -39,14 +39,14 @@ std::string read_sign_in(const field& given) {
   return is_whole_command ? text : "SI:" + text;
 }
 
+} // namespace
+
 std::int64_t read_percent(const field& given, std::int64_t fallback) {
   int percent = 0;
   if (given && (!RE2::FullMatch(given.text(), R"((\d\d?) ?%)", &percent)))
     given.fail("expected a whole share from 0% to 99%");
   return given ? percent : fallback;
 }
-
-} // namespace
 
 std::vector<quota_limit> quota_limit::read_all(const field& given) {
   constexpr std::size_t most_limits = 16;

@@ -42,6 +42,9 @@ struct terminal_definition {
   std::uint64_t revision = 0; ///< The catalog's version when it last changed.
 };
 
+/// Takes a whole share, such as 20%.
+std::int64_t read_percent(const field& given, std::int64_t fallback);
+
 /// How an agent's terminals are shared.
 struct pool_settings {
   /// What it does not give is as in `base`.

@@ -1,5 +1,6 @@
 #include "schemas/yaml.hpp"
 
+#include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
 
@@ -14,10 +15,14 @@ namespace {
 /// Stands for `${NAME}` while YAML is parsed, as the braces would end a flow mapping.
 constexpr std::string_view variable_mark = "\ue000";
 
-std::string hide_variables(std::string_view text) {
+const RE2& variable_pattern() {
   static const RE2 variable{R"(\$\{([A-Za-z_][A-Za-z0-9_]*)\})"};
+  return variable;
+}
+
+std::string hide_variables(std::string_view text) {
   std::string hidden{text};
-  RE2::GlobalReplace(&hidden, variable, fmt::format("{0}\\1{0}", variable_mark));
+  RE2::GlobalReplace(&hidden, variable_pattern(), fmt::format("{0}\\1{0}", variable_mark));
   return hidden;
 }
 
@@ -142,7 +147,46 @@ void check_characters(std::string_view text) {
   }
 }
 
+std::string escape_variables(std::string_view text) {
+  std::string escaped{text};
+  RE2::GlobalReplace(&escaped, variable_pattern(), "$\\0");
+  return escaped;
+}
+
+void emit(YAML::Emitter& out, value written, std::size_t depth) {
+  constexpr std::size_t longest_flow = 70;
+  const std::string_view bytes = written.packed();
+  if (written.size() > 0 && depth > 0 && bytes.size() < longest_flow && bytes.find('\n') == std::string_view::npos)
+    out << YAML::Flow;
+  if (written.is_map()) {
+    out << YAML::BeginMap;
+    for (const auto [key, content] : written.members())
+      emit(out << YAML::Key << escape_variables(key.text()) << YAML::Value, content, depth + 1);
+    out << YAML::EndMap;
+  } else if (written.is_list()) {
+    out << YAML::BeginSeq;
+    for (const value item : written.items())
+      emit(out, item, depth + 1);
+    out << YAML::EndSeq;
+  } else if (written.is_string()) {
+    // Only text of this form comes back the same from a block.
+    static const RE2 lines{R"([^\s\pC][^\pC]*(\n+[^\pC]*\S)*\n)"};
+    const bool is_block = RE2::FullMatch(written.text(), lines);
+    out << (is_block ? YAML::Literal : YAML::DoubleQuoted) << escape_variables(written.text());
+  } else if (written.is_nil()) {
+    out << YAML::Null;
+  } else {
+    out << (written.kind() == type::extension ? escape_variables(written.text()) : to_json(written));
+  }
+}
+
 } // namespace
+
+std::string to_yaml(value written) {
+  YAML::Emitter out;
+  emit(out, written, 0);
+  return std::string{out.c_str()} + '\n';
+}
 
 document read_yaml(std::string_view text, const environment& variables) {
   std::string lines{text};

@@ -13,6 +13,9 @@ using environment = std::function<std::optional<std::string>(const std::string& 
 /// environment is never read as YAML; `$${` stands for a literal `${`. Throws a refusal.
 document read_yaml(std::string_view text, const environment& variables);
 
+/// The inverse of `read_yaml`, but for comments and layout.
+std::string to_yaml(value written);
+
 /// Packs one YAML or JSON value as typed in the shell, with bare scalars resolved.
 std::string from_yaml(std::string_view text);
 

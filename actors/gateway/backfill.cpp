@@ -170,8 +170,6 @@ private:
 } // namespace
 
 void backfill(front& node, gateway_state& shared, const command_request& request, reply& done) {
-  if (!request.from.mask.empty())
-    refuse(error_code::denied, "a backfill cannot be masked, and service {} has a mask", in_quotes(request.from.name));
   const auto step = std::make_shared<backfill_step>(node, shared, request);
   step->start(std::move(done));
 }

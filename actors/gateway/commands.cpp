@@ -1,17 +1,24 @@
 #include "actors/gateway/commands.hpp"
 
+#include "actors/editor/preview.hpp"
 #include "actors/gateway/attr_uses.hpp"
 #include "actors/gateway/backfill.hpp"
 #include "actors/gateway/letter_intake.hpp"
 #include "actors/gateway/replay.hpp"
+#include "actors/monitor/volume.hpp"
 #include "actors/stream/messages.hpp"
 #include "schemas/limits.hpp"
 
 namespace troupe {
 namespace {
 
-intake_options options_in(const field& request) {
-  return {request["pipeline"] ? request["pipeline"].id() : "", request["history"].is_set()};
+intake_options options_in(const command_request& request) {
+  intake_options made{request["pipeline"] ? request["pipeline"].id() : request.from.only_pipeline,
+                      request["history"].is_set()};
+  if (!request.from.only_user.empty() && (made.pipeline != request.from.only_pipeline || made.is_history))
+    request.from.deny("has issued this token for live events through another pipeline, or none");
+  made.writer = request.from.shared_from_this();
+  return made;
 }
 
 auto answering(reply& done) {
@@ -21,14 +28,25 @@ auto answering(reply& done) {
   };
 }
 
+bool is_over_rate(const error& failure) {
+  return !failure.details.empty() && !value{failure.details}["retry_after"].is_nil();
+}
+
 /// Nobody hears the answer to a notification, so what fails goes to the dead letters.
 void put_unanswered(front& node, gateway_state& shared, intake_options options, value events, reply& done) {
   options.id_stem = make_id(node.now().wall);
+  options.can_retry = false;
   const auto defs = node.defs();
   const bool is_known = options.pipeline.empty() || defs->pipelines.contains(options.pipeline);
   auto keep_failures = [&node, defs, options, stream = dead_letters_of(is_known ? options.pipeline : ""),
                         sent = std::string{events.packed()}, arrived = node.now().wall,
                         done = std::move(done)](const result<intake_report>& outcome) {
+    // Dead letters are replayed as if troupe itself had sent them, and are not to get round a limit.
+    if (!outcome && (outcome.error().code == error_code::denied || is_over_rate(outcome.error())))
+      return node.warn(
+          fmt::format("notifications from service {} were beyond its permissions or its rate, and were dropped",
+                      in_quotes(options.writer->name)),
+          1);
     std::size_t index = 0;
     std::size_t next = 0;
     for (const value each : value{sent}.items()) {
@@ -54,7 +72,7 @@ void put_unanswered(front& node, gateway_state& shared, intake_options options, 
   take_events(node, shared, options, events, std::move(keep_failures));
 }
 
-void put_events(front& node, gateway_state& shared, const field& request, reply& done) {
+void put_events(front& node, gateway_state& shared, const command_request& request, reply& done) {
   const intake_options options = options_in(request);
   const value events = request["events"].list(limits::events_per_put);
   if (!done.caller())
@@ -68,7 +86,7 @@ std::string read_data(const field& given) {
   return std::string{given.content().text()};
 }
 
-void put_records(front& node, gateway_state& shared, const field& request, reply& done) {
+void put_records(front& node, gateway_state& shared, const command_request& request, reply& done) {
   const intake_options options = options_in(request);
   const std::string fresh_key = fmt::format("{:x}{:x}", node.random(), node.random());
   const moment now = node.now().wall;
@@ -82,7 +100,7 @@ void put_records(front& node, gateway_state& shared, const field& request, reply
   take_letters(node, shared, options, letters, answering(done));
 }
 
-void reject_records(front& node, gateway_state& /*shared*/, const field& request, reply& done) {
+void reject_records(front& node, gateway_state& /*shared*/, const command_request& request, reply& done) {
   const intake_options options = options_in(request);
   const auto defs = node.defs();
   const bool has_encoding = !named_in(defs->pipelines, "pipeline", options.pipeline)->parse.dialect.encoding.empty();
@@ -109,29 +127,12 @@ void reject_records(front& node, gateway_state& /*shared*/, const field& request
                      });
 }
 
-std::string pack_trial(const intake_report& report) {
-  collector events;
-  auto rejected = report.rejected.begin();
-  for (std::size_t index = 0; index < report.stages.size(); ++index) {
-    collector stages;
-    for (sequence in{report.stages[index]}; !in.done();)
-      stages.add().put(in.take());
-    const bool is_rejected = rejected != report.rejected.end() && rejected->first == index;
-    const std::string outcome = is_rejected                          ? "rejected: " + (rejected++)->second
-                                : report.destinations[index].empty() ? "filtered out"
-                                                                     : "accepted";
-    events.add().put_map("stages", raw{stages.as_list()}, "to", report.destinations[index], "outcome", outcome);
-  }
-  return pack_map("events", raw{events.as_list()}, "warnings", raw{report.packed_warnings()});
-}
-
 void test_pipeline(front& node, gateway_state& shared, const command_request& request, reply& done) {
-  if (!request.from.mask.empty())
-    refuse(error_code::denied, "a trial cannot be masked, and service {} has a mask", in_quotes(request.from.name));
   const intake_options options{request["pipeline"].id(), true, intake_options::task::trial};
-  const value events = request["events"].list(1000);
+  const value events = request["events"].list(limits::events_per_trial);
   take_events(node, shared, options, events, [done = std::move(done)](const result<intake_report>& outcome) mutable {
-    done(outcome ? answer{pack_trial(*outcome)} : answer{outcome.error()});
+    done(outcome ? answer{pack_map("events", raw{outcome->packed_trial()}, "warnings", raw{outcome->packed_warnings()})}
+                 : answer{outcome.error()});
   });
 }
 
@@ -143,7 +144,8 @@ void describe_pipeline(front& node, const field& request, reply& done) {
   done(out.put_all("timezone", defs->zone.name(), "attrs", raw{attr_uses_of(*defs, pipeline)}).take());
 }
 
-void replay_letters(front& node, gateway_state& shared, const field& request, reply& done) {
+void replay_letters(front& node, gateway_state& shared, const command_request& request, reply& done) {
+  request.from.check_has_no_scope("pipeline.replay");
   const std::string pipeline = options_in(request).pipeline;
   pipeline_named(*node.defs(), pipeline);
   replay(node, shared, pipeline, std::move(done));
@@ -151,16 +153,32 @@ void replay_letters(front& node, gateway_state& shared, const field& request, re
 
 } // namespace
 
-command_handlers gateway_commands() {
-  const auto with_state = [shared = std::make_shared<gateway_state>()](auto work) -> command_handler {
+kind gateway_kind() {
+  const auto shared = std::make_shared<gateway_state>();
+  const auto with_state = [shared](auto work) -> command_handler {
     return [shared, work](front& node, const command_request& request, reply& done) {
       work(node, *shared, request, done);
     };
   };
-  return {{"event.put", with_state(put_events)},           {"pipeline.put", with_state(put_records)},
-          {"pipeline.reject", with_state(reject_records)}, {"pipeline.test", with_state(test_pipeline)},
-          {"pipeline.replay", with_state(replay_letters)}, {"pipeline.get", describe_pipeline},
-          {"pipeline.backfill", with_state(backfill)}};
+  kind made = volume_kind();
+  made.commands.insert({{"event.put", with_state(put_events)},
+                        {"pipeline.put", with_state(put_records)},
+                        {"pipeline.reject", with_state(reject_records)},
+                        {"pipeline.test", with_state(test_pipeline)},
+                        {"pipeline.replay", with_state(replay_letters)},
+                        {"pipeline.get", describe_pipeline},
+                        {"pipeline.backfill", with_state(backfill)},
+                        {"definition.preview", with_state(preview_definition)}});
+  made.pulse = [shared](front& node, bool is_last) {
+    shared->bulk.advance(node, is_last);
+    shared->volume.flush(node, is_last);
+  };
+  made.measure = [shared](measurements& out) {
+    shared->volume.measure(out);
+    out.push_back(
+        {"troupe_bulk_waiting_events", "Events in the bulk lane.", static_cast<double>(shared->bulk.backlog())});
+  };
+  return made;
 }
 
 } // namespace troupe

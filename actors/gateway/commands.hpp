@@ -5,6 +5,7 @@
 namespace troupe {
 
 /// `event.put`, and the `pipeline.*` commands.
-command_handlers gateway_commands();
+/// The commands that take events in, and the entities that count them.
+kind gateway_kind();
 
 } // namespace troupe

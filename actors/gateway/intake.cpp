@@ -13,6 +13,7 @@ namespace {
 
 /// A function that is too slow for these is too slow for the rest of the batch.
 constexpr int most_slow_events = 3;
+constexpr std::int64_t user_events_a_second = 100;
 constexpr std::uint32_t no_item = ~std::uint32_t{0};
 
 void check_time(std::string_view action, moment time, const definitions& defs, moment now) {
@@ -31,7 +32,7 @@ public:
   using completion = absl::AnyInvocable<void(result<intake_report>)>;
 
   intake(front& node, gateway_state& shared, const intake_options& options)
-      : node_{node}, shared_{shared}, defs_{node.defs()}, now_{node.now().wall},
+      : node_{node}, shared_{shared}, defs_{options.draft ? options.draft : node.defs()}, now_{node.now().wall},
         pipeline_{pipeline_named(*defs_, options.pipeline)}, options_{options},
         has_rules_{!options.is_history && pipeline_.has_rules && !defs_->rules.empty()}, audit_{*defs_} {
     const auto& senders = pipeline_.senders;
@@ -49,6 +50,8 @@ public:
     }
     const bool has_lua = std::any_of(steps.begin(), steps.end(),
                                      [](const auto& each) { return std::holds_alternative<lua_step>(each); });
+    if (options_.pipeline.empty() && events.size() > 0 && is_bulk(events.item(0)["action"].text()) && must_shed())
+      return finish(bulk_lane::overloaded());
     if (!has_lua && std::none_of(steps.begin(), steps.end(), needs_rows))
       return guarded([&] { read_all(events); });
     kept_.emplace_front(events.packed());
@@ -63,6 +66,12 @@ private:
     std::size_t index;
     event content;
   };
+  struct sent_event {
+    std::uint32_t index;
+    std::uint32_t volume_place;
+    bool has_masked; ///< To tell a conflict from a duplicate would confirm a guess at that attr.
+  };
+
   /// An event for a stream. It goes only if its profile, where it has one, takes it.
   struct outgoing {
     std::uint32_t item;
@@ -83,14 +92,28 @@ private:
     std::exchange(then_, nullptr)(std::move(outcome));
   }
 
-  /// A refusal rejects the event.
+  bool is_bulk(std::string_view action) const {
+    return !defs_->core_actions.empty() && !std::ranges::binary_search(defs_->core_actions, action);
+  }
+  bool may_quote_masked() const {
+    return has_rows_ && !(options_.writer->mask.empty() && options_.writer->only_user.empty());
+  }
+  bool must_shed() const { return options_.stores() && options_.can_retry && shared_.bulk.is_full(); }
+
+  /// A refusal rejects the event, but `denied` refuses them all.
   template <class Work>
   void attempt(std::size_t index, Work work) {
     try {
       work();
     } catch (const refusal& problem) {
+      if (problem.reason().code == error_code::denied)
+        throw;
       slow_events_ += problem.reason().code == error_code::busy ? 1 : 0;
-      bytes_ += report_.rejected.emplace_back(index, problem.what()).second.size();
+      bytes_ += report_.rejected
+                    .emplace_back(index, may_quote_masked()
+                                             ? "it was rejected after a lookup, and the reason could show a masked attr"
+                                             : problem.what())
+                    .second.size();
     }
     if (batch_.size() + bytes_ > limits::expanded_bytes)
       refuse("the batch grows past {}; send fewer events at once", format_bytes(limits::expanded_bytes));
@@ -178,6 +201,7 @@ private:
       rows.push_back(row);
     std::uint64_t misses = 0;
     auto place = key_places_.begin();
+    has_rows_ = true;
     for (waiting_event& each : std::exchange(waiting_, {})) {
       const std::uint32_t key = *place++;
       attempt(each.index, [&] {
@@ -201,8 +225,13 @@ private:
   }
 
   void admit(std::size_t index, event& current) {
-    if (current.user.starts_with(reserved_prefix))
-      refuse("users that start with {} are troupe's own", in_quotes(reserved_prefix));
+    check_not_reserved(current.user);
+    const service_definition& writer = *options_.writer;
+    if (!writer.may_use_action(current.action))
+      writer.deny(fmt::format("may not report the action {}", in_quotes(current.action)));
+    if (!writer.only_user.empty() && current.user != writer.only_user)
+      writer.deny("has issued this token for another user");
+    has_bulk_ = has_bulk_ || is_bulk(current.action);
     const moment time = current.time.value_or(now_);
     if (options_.does == intake_options::task::transform) {
       packer body;
@@ -256,34 +285,45 @@ private:
 
   void send_to_profile(std::size_t index, const stored_event& made, std::string_view user) {
     audit_.check(made);
-    indexes_.push_back(static_cast<std::uint32_t>(index));
+    const auto is_masked = [&](const std::string& name) { return !made.own_attrs()[name].is_nil(); };
+    sent_.push_back({static_cast<std::uint32_t>(index), volume_.place_of(made.action(), made.time()),
+                     std::ranges::any_of(options_.writer->mask, is_masked)});
     arrival_.clear();
     arrival_.put_all(profile_item::arrival, now_, raw{has_rules_ ? rules_for(*defs_, made, now_) : pack_list()},
                      raw{item_.bytes()});
     batch_.add(profile_kind_id, user, arrival_.bytes());
+    if (options_.is_trial())
+      report_.items.emplace_back(user, arrival_.bytes());
   }
 
   void store() {
     audit_.report(report_.warnings);
     if (!options_.stores())
       return conclude();
+    if (has_bulk_ && must_shed())
+      throw refusal{bulk_lane::overloaded()};
     for (const auto& [message, count] : report_.warnings)
       node_.warn(message, count);
     kept_.clear();
     if (batch_.count() == 0)
       return take_verdicts({});
-    node_.write(std::move(batch_), [self = shared_from_this()](const result<std::vector<verdict>>& verdicts) {
+    const auto then = [self = shared_from_this()](const result<std::vector<verdict>>& verdicts) {
       verdicts ? self->take_verdicts(*verdicts) : self->finish(verdicts.error());
-    });
+    };
+    has_bulk_ ? shared_.bulk.write(node_, std::move(batch_), then) : node_.write(std::move(batch_), then);
   }
 
   void take_verdicts(const std::vector<verdict>& verdicts) {
     for (std::size_t item = 0; item < verdicts.size(); ++item)
-      if (verdicts[item] == verdict::conflict)
-        report_.rejected.emplace_back(indexes_[item],
+      if (verdicts[item] == verdict::applied)
+        volume_.count(sent_[item].volume_place);
+    shared_.volume.add(volume_, now_);
+    for (std::size_t item = 0; item < verdicts.size(); ++item)
+      if (verdicts[item] == verdict::conflict && !sent_[item].has_masked)
+        report_.rejected.emplace_back(sent_[item].index,
                                       "conflict: this user has an event with the same id and other content");
       else if (verdicts[item] == verdict::expired)
-        report_.rejected.emplace_back(indexes_[item], "this user's events of that time have passed events.keep");
+        report_.rejected.emplace_back(sent_[item].index, "this user's events of that time have passed events.keep");
       else if (verdicts[item] != verdict::erased)
         ++(verdicts[item] == verdict::applied ? report_.accepted : report_.duplicates);
     if (const auto erased = static_cast<std::size_t>(std::ranges::count(verdicts, verdict::erased)); erased > 0) {
@@ -327,7 +367,10 @@ private:
   packer item_;
   packer arrival_;
   write_batch batch_;
-  std::vector<std::uint32_t> indexes_; ///< Of the event of each of its items.
+  std::vector<sent_event> sent_; ///< For each of its items.
+  volume_meter::tally volume_;
+  bool has_bulk_ = false;
+  bool has_rows_ = false;
   std::vector<outgoing> outgoing_;
   std::size_t bytes_ = 0; ///< Held beside the batch.
   intake_report report_;
@@ -350,31 +393,17 @@ std::string make_id(moment now) {
   return fmt::format("{:016x}{:08x}", std::max(seen + 1, least), process);
 }
 
-std::string intake_report::packed() const {
-  packer out;
-  out.map(3 + (filtered > 0 ? 1U : 0U) + (warnings.empty() ? 0U : 1U));
-  out.put_all("accepted", accepted, "duplicates", duplicates, "rejected").list(rejected.size());
-  for (const auto& [index, message] : rejected)
-    out.put_map("index", index, "message", message);
-  if (filtered > 0)
-    out.put_all("filtered", filtered);
-  if (!warnings.empty())
-    out.put_all("warnings", raw{packed_warnings()});
-  return out.take();
-}
-
-std::string intake_report::packed_warnings() const {
-  packer out;
-  out.list(warnings.size());
-  for (const auto& [message, count] : warnings)
-    out.put_map("message", message, "count", count);
-  return out.take();
-}
-
 void take_events(front& node, gateway_state& shared, const intake_options& options, value events,
                  absl::AnyInvocable<void(result<intake_report>)> then) {
   std::shared_ptr<intake> job;
   try {
+    const instant now = node.now().steady;
+    if (const std::string& user = options.writer->only_user; !user.empty())
+      rate_limit{user_events_a_second,
+                 {std::shared_ptr<void>{}, &shared.user_gates.at(hash_of(user) % shared.user_gates.size())}}
+          .charge(events.size(), now, "events");
+    if (options.stores())
+      options.writer->event_rate.charge(events.size(), now, "events");
     job = std::make_shared<intake>(node, shared, options);
   } catch (const refusal& problem) {
     return then(problem.reason());

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "actors/gateway/bulk_lane.hpp"
 #include "actors/gateway/row_fetcher.hpp"
 #include "actors/gateway/stream_feed.hpp"
 #include "actors/gateway/transformer.hpp"
+#include "actors/monitor/volume_meter.hpp"
 
 namespace troupe {
 
@@ -10,12 +12,17 @@ namespace troupe {
 struct gateway_state {
   row_fetcher rows;
   stream_feed feed;
+  bulk_lane bulk;
+  volume_meter volume;
+  std::array<rate_gate, 4096> user_gates; ///< For users' own tokens, by a hash of the user.
 };
 
 struct intake_report {
   /// As `event.put` answers.
   std::string packed() const;
   std::string packed_warnings() const;
+  /// The list of `events` that a trial answers with.
+  std::string packed_trial() const;
 
   std::size_t accepted = 0;
   std::size_t duplicates = 0;
@@ -26,6 +33,8 @@ struct intake_report {
   std::vector<std::vector<std::string>> destinations = {};
   /// When it only transforms: each event that came through, by its index, as `event::pack_body` gives it.
   std::vector<std::pair<std::size_t, std::string>> bodies = {};
+  std::vector<std::pair<std::string, std::string>> items =
+      {}; ///< In a trial: users, and what their profiles would get.
 };
 
 struct intake_options {
@@ -35,6 +44,10 @@ struct intake_options {
   bool is_history = false;
   task does = task::store;
   std::string id_stem = {}; ///< From `make_id`, for a caller that must know which ids are made up.
+
+  std::shared_ptr<const service_definition> writer = service_definition::anonymous();
+  bool can_retry = true;                         ///< False if nobody would hear that the node is busy.
+  std::shared_ptr<const definitions> draft = {}; ///< For a trial, in place of the node's.
 
   bool stores() const { return does == task::store; }
   bool is_trial() const { return does == task::trial; }

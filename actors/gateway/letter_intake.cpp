@@ -92,6 +92,22 @@ private:
   absl::flat_hash_map<std::uint64_t, std::uint64_t> alike_;
 };
 
+/// Gives each record that made no event a place among those of a trial.
+intake_report with_unparsed(intake_report report, const std::vector<std::size_t>& origins,
+                            std::vector<std::pair<std::size_t, std::string>> failed) {
+  std::ranges::reverse(failed);
+  for (auto& [record, reason] : failed) {
+    const std::ptrdiff_t place = std::ranges::lower_bound(origins, record) - origins.begin();
+    report.stages.emplace(report.stages.begin() + place);
+    report.destinations.emplace(report.destinations.begin() + place);
+    for (auto& each : report.rejected)
+      each.first += std::cmp_less(each.first, place) ? 0U : 1U;
+    report.rejected.emplace_back(place, std::move(reason));
+  }
+  std::ranges::sort(report.rejected);
+  return report;
+}
+
 } // namespace
 
 void warn_of_letters(front& node, std::string_view stream, std::size_t count) {
@@ -114,7 +130,7 @@ void store_dead_letters(front& node, std::string_view pipeline, const std::vecto
 
 void take_letters(front& node, gateway_state& shared, const intake_options& options, const std::vector<letter>& letters,
                   absl::AnyInvocable<void(result<intake_report>)> then) {
-  const auto defs = node.defs();
+  const auto defs = options.draft ? options.draft : node.defs();
   // Its times with no zone are the cluster's.
   const parse_definition plain = parse_definition::read(field{value{}}, defs->zone);
   std::optional<parsed_letters> made;
@@ -128,15 +144,20 @@ void take_letters(front& node, gateway_state& shared, const intake_options& opti
     return then(problem.reason());
   }
   parsed_letters& parsed = *made;
+  if (options.is_trial() && parsed.records.size() + parsed.events.count() > 2 * limits::events_per_trial)
+    return then(
+        error{error_code::bad_request, fmt::format("a sample has at most {} records", limits::events_per_trial)});
   const std::string events = parsed.events.as_list();
   take_events(
       node, shared, options, value{events},
-      [&node, name = options.pipeline, records = std::move(parsed.records), origins = std::move(parsed.origins),
-       failed = std::move(parsed.rejected), skipped = parsed.skipped,
+      [&node, is_trial = options.is_trial(), name = options.pipeline, records = std::move(parsed.records),
+       origins = std::move(parsed.origins), failed = std::move(parsed.rejected), skipped = parsed.skipped,
        then = std::move(then)](result<intake_report> outcome) mutable {
         if (!outcome)
           return then(std::move(outcome));
         intake_report& report = *outcome;
+        if (is_trial)
+          return then(with_unparsed(std::move(report), origins, std::move(failed)));
         for (auto& [index, reason] : std::exchange(report.rejected, {}))
           failed.emplace_back(origins[index], std::move(reason));
         std::stable_sort(failed.begin(), failed.end(),

@@ -119,7 +119,7 @@ private:
     row.allow({"user", "day", "value", "remove"});
     const std::string user = row["user"].id();
     if (user.starts_with(reserved_prefix))
-      row["user"].fail(fmt::format("those that start with {} are troupe's own", in_quotes(reserved_prefix)));
+      row["user"].fail(reserved_problem);
     const std::string written = row["day"].text();
     if (!days_.contains(written))
       days_.emplace(written, read_day(row["day"], subject->zone, now_));

@@ -12,8 +12,7 @@ void delete_profiles(front& node, const command_request& request, reply& done) {
   if (users.empty())
     request["user"].fail("is an empty list");
   for (const std::string& user : users)
-    if (user.starts_with(reserved_prefix))
-      request["user"].fail(fmt::format("those that start with {} are troupe's own", in_quotes(reserved_prefix)));
+    check_not_reserved(user);
   find_all_streams(node, [&node, users = std::move(users),
                           done = std::move(done)](const result<std::set<std::string>>& streams) mutable {
     if (!streams)
@@ -29,7 +28,8 @@ void delete_profiles(front& node, const command_request& request, reply& done) {
       const auto some = rest.first(std::min(rest.size(), users_an_item));
       const std::string piece = pack_list(stream_item::erase, now, salt, std::vector(some.begin(), some.end()));
       for (const std::string& stream : *streams)
-        batch.add(stream_kind_id, stream, piece);
+        if (stream != alert_stream && stream != audit_stream)
+          batch.add(stream_kind_id, stream, piece);
     }
     if (batch.size() > limits::expanded_bytes)
       return done(error{error_code::bad_request, "user: with this many streams, delete fewer at once"});

@@ -2,6 +2,7 @@
 
 #include "actors/gather.hpp"
 #include "actors/stream/projection.hpp"
+#include "actors/stream/secrecy.hpp"
 #include "actors/stream/stream.hpp"
 #include "schemas/framer.hpp"
 #include <absl/strings/escaping.h>
@@ -10,14 +11,6 @@ namespace troupe {
 namespace {
 
 constexpr int most_subscriptions = 100;
-
-/// Throws a refusal unless the stream exists, and the service may read it.
-const stream_definition& readable(const definitions& defs, const std::string& name, const service_definition& reader) {
-  const stream_definition& found = named_in(defs.streams, "stream", name);
-  if (found.holds_dead_letters && !reader.mask.empty())
-    refuse(error_code::denied, "dead letters cannot be masked, and service {} has a mask", in_quotes(reader.name));
-  return found;
-}
 
 std::string checked_group(std::string group, const service_definition& reader) {
   if (group.starts_with("send:") && &reader != service_definition::anonymous().get())
@@ -42,7 +35,9 @@ stream_read read_options(const command_request& request, const calendar& zone) {
 struct reading {
   reading(front& at, const command_request& request)
       : node{at}, defs{at.defs()}, stream{request["stream"].id()}, reader{request.from.shared_from_this()} {
-    readable(*defs, stream, *reader);
+    named_in(defs->streams, "stream", stream);
+    if (const auto objection = objection_to_reading(*defs, stream, *reader))
+      reader->deny(*objection);
     asked = read_options(request, defs->zone);
   }
 
@@ -123,10 +118,9 @@ private:
     job_.defs = job_.node.defs();
     const auto service = job_.defs->services.find(job_.reader->name);
     job_.reader = service == job_.defs->services.end() ? job_.reader : service->second;
-    const auto stream = job_.defs->streams.find(job_.stream);
     const bool may_read = connection && connection->is_listening(command_named("stream.subscribe"), *job_.defs) &&
-                          stream != job_.defs->streams.end() &&
-                          (!stream->second.holds_dead_letters || job_.reader->mask.empty());
+                          job_.defs->streams.contains(job_.stream) &&
+                          !objection_to_reading(*job_.defs, job_.stream, *job_.reader);
     if (!batch && first_.is_awaited())
       return first_(batch);
     first_.acknowledge();
@@ -177,13 +171,14 @@ void answer_when_written(front& node, std::string_view stream, std::string_view 
 void acknowledge(front& node, const command_request& request, reply& done) {
   std::string packed;
   const bool is_base64 = absl::WebSafeBase64Unescape(request["receipt"].text(), &packed);
-  const result<std::size_t> size = framer{}.measure(packed);
-  if (!is_base64 || !size || *size == 0 || *size != packed.size() || value{packed}.size() != 4 ||
+  if (!is_base64 || !is_whole_value(packed) || value{packed}.size() != 4 ||
       value{packed}.item(1).text().size() > limits::id_bytes)
     request["receipt"].fail("is not one that a read of a stream gave");
   const value receipt{packed};
   const std::string stream{receipt.item(0).text()};
   const auto defs = node.defs();
+  if (!request.from.may_use_stream(stream))
+    request.from.deny("may not use the stream of that receipt");
   named_in(defs->streams, "stream", stream);
   const std::string items = range_set::read(receipt.item(3)).packed();
   if (value{items}.size() == 0)
@@ -219,7 +214,7 @@ std::vector<std::string> stream_names(const definitions& /*before*/, const defin
   return names;
 }
 
-void list_streams(front& node, const field& request, reply& done) {
+void list_streams(front& node, const command_request& request, reply& done) {
   const auto defs = node.defs();
   if (request["stream"])
     named_in(defs->streams, "stream", request["stream"].id());
@@ -229,8 +224,9 @@ void list_streams(front& node, const field& request, reply& done) {
       streams.add().put(raw{each});
     return pack_map("streams", raw{streams.as_list()});
   };
-  gather(node, stream_kind_id, request["stream"] ? request["stream"].ids() : stream_names({}, *defs),
-         pack_list(stream_verb::describe), combine, std::move(done));
+  std::vector<std::string> names = request["stream"] ? request["stream"].ids() : stream_names({}, *defs);
+  std::erase_if(names, [&](const std::string& name) { return !request.from.may_use_stream(name); });
+  gather(node, stream_kind_id, std::move(names), pack_list(stream_verb::describe), combine, std::move(done));
 }
 
 class stream_lister final : public surveyor {

@@ -23,6 +23,9 @@ enum class stream_verb : std::uint8_t {
   read,    ///< Then a `stream_read`.
   release, ///< Then the group, its generation, and the ranges of one open batch.
   describe,
+  /// Then two times, and the offset to stop before, or nil. Its answer is a list of the last few items between
+  /// those, the offset of the first, and whether more come before it.
+  look_back,
 };
 
 /// A piece that adds an item: a packed map with an `id`. With `is_unique`, the stream ignores it

@@ -135,6 +135,8 @@ void stream_keeper::handle(context& host, value message, reply& done) {
   const auto verb = enum_of<stream_verb>(message.item(0));
   if (verb == stream_verb::describe)
     return done(inspect(host));
+  if (verb == stream_verb::look_back)
+    return done(look_back(host, message));
   if (verb == stream_verb::release) {
     if (const auto group = groups_.find(message.item(1).text()); group != groups_.end())
       group->second.release(message.item(2).natural(), range_set::read(message.item(3)));
@@ -175,6 +177,21 @@ std::optional<std::string> stream_keeper::peek(context& host, stream_read& asked
     return items.size() < limits::read_bytes && std::cmp_less(items.count(), asked.limit);
   });
   return pack_list(raw{items.as_list()}, 0, raw{pack_list()}, *asked.edge);
+}
+
+std::string stream_keeper::look_back(context& host, value asked) {
+  constexpr std::int64_t items_a_step = 128;
+  const std::int64_t first = log_.offset_at(host, moment_of(asked.item(1)));
+  const std::int64_t end = std::min(log_.offset_at(host, moment_of(asked.item(2)) + 1ms),
+                                    asked.item(3).is_nil() ? log_.end() : asked.item(3).integer());
+  const std::int64_t start = std::max(first, end - items_a_step);
+  collector items;
+  if (start < end)
+    log_.scan(host, start, end, [&](const item_log::entry& next) {
+      items.add().put(next.item);
+      return true;
+    });
+  return pack_list(raw{items.as_list()}, start, start > first);
 }
 
 void stream_keeper::serve(context& host) {

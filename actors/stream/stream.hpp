@@ -30,6 +30,7 @@ private:
   verdict apply_piece(context& host, value piece);
   void check_new_group(context& host, const stream_read& asked) const;
   std::optional<std::string> peek(context& host, stream_read& asked, bool must_answer);
+  std::string look_back(context& host, value asked);
   void serve(context& host);
   void expire_items(context& host);
 

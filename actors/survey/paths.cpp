@@ -16,6 +16,8 @@ public:
     if (request["of"])
       of_ = event_field::named(request["of"].id());
     asked.reader.check_may_see(of_);
+    // A path goes on through any action.
+    asked.reader.check_may_see(filter{});
     if (request["length"])
       length_ = static_cast<std::size_t>(request["length"].whole(1, limits::steps));
     if (request["gap"])

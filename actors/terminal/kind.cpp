@@ -14,7 +14,7 @@ using entry = std::optional<std::string>;
 
 /// Has the catalog call `change` with the terminal's entry and the request.
 command_handler editing(bool must_exist, entry (*change)(value before, const field& request)) {
-  return [must_exist, change](front& node, const field& request, reply& done) {
+  return [must_exist, change](front& node, const command_request& request, reply& done) {
     const entry_name name{section::terminals, request["terminal_no"].id()};
     const auto edit = [=, fields = std::string{request.content().packed()}](const entry& held) {
       if (must_exist && !held)
@@ -23,7 +23,7 @@ command_handler editing(bool must_exist, entry (*change)(value before, const fie
         refuse("terminal {} exists already; terminal.update changes it", in_quotes(name.name));
       return change(held ? value{*held} : value{}, field{value{fields}});
     };
-    node.edit(name, edit, std::move(done));
+    node.edit(name, edit, request.from, std::move(done));
   };
 }
 
@@ -52,12 +52,12 @@ command_handler journal_wish(item_type wish) {
   };
 }
 
-void list(front& node, const field& request, reply& done) {
+void list(front& node, const command_request& request, reply& done) {
   const auto defs = node.defs();
   const std::string agent = request["agent_id"] ? request["agent_id"].id() : "";
   std::vector<std::string> keys;
   for (const auto& [terminal_no, definition] : defs->terminals)
-    if (agent.empty() || definition->agent_id == agent)
+    if ((agent.empty() || definition->agent_id == agent) && request.from.may_use_agent(definition->agent_id))
       keys.push_back(terminal_no);
   const auto combine = [&node, defs](const std::vector<std::string>& names, const std::vector<std::string>& answers) {
     packer out;
@@ -128,7 +128,7 @@ std::vector<std::string> affected(const definitions& before, const definitions& 
   std::vector<std::string> keys;
   for (const auto& [terminal_no, now] : after.terminals) {
     const auto was = before.terminals.find(terminal_no);
-    if (was == before.terminals.end() || was->second != now ||
+    if (was == before.terminals.end() || was->second != now || before.is_paused != after.is_paused ||
         before.hosts.at(now->host) != after.hosts.at(now->host) ||
         before.pool_of(now->agent_id) != after.pool_of(now->agent_id))
       keys.push_back(terminal_no);

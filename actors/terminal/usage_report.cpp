@@ -177,7 +177,9 @@ std::optional<day> forecast(std::int64_t commands, std::int64_t left, moment now
   return zone.day_of(now + std::chrono::floor<duration>(lasts));
 }
 
-void report_usage(front& node, const field& request, reply& done) {
+void report_usage(front& node, const command_request& request, reply& done) {
+  if (request.from.agents && !request["agent_id"])
+    request.from.deny("has `agents`, so it must name one in agent_id");
   const auto survey = std::make_shared<usage_survey>(node, request);
   survey->start(std::move(done));
 }

@@ -12,8 +12,9 @@ public:
   command_line() {
     app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
     app_.require_subcommand(1);
-    for (const auto& [name, setting] :
-         {std::pair{"TROUPE_CONNECT", &connection_.address}, {"TROUPE_TOKEN", &connection_.token}})
+    for (const auto& [name, setting] : {std::pair{"TROUPE_CONNECT", &connection_.address},
+                                        {"TROUPE_TOKEN", &connection_.token},
+                                        {"TROUPE_CA", &connection_.ca}})
       if (const char* given = std::getenv(name); given != nullptr && *given != '\0')
         *setting = given;
     add_servers();
@@ -48,6 +49,7 @@ private:
     added.add_option("--connect", connection_.address,
                      "The node, as HOST:PORT. Default: TROUPE_CONNECT, or 127.0.0.1:7400");
     added.add_option("--token", connection_.token, "The service's token. Default: TROUPE_TOKEN");
+    added.add_option("--ca", connection_.ca, "Use TLS, and trust this PEM file, or `system`. Default: TROUPE_CA");
     return added;
   }
 
@@ -64,6 +66,22 @@ private:
         ->allow_extra_args(false);
     node.add_flag("--accept-loss", node_.accepts_loss,
                   "With --recover: even if some shards have no copy on those nodes");
+
+    node.add_option("--log", node_.log, "The form of the log's lines")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->capture_default_str();
+
+    CLI::App& certs = add("certs", "Make an authority, and a certificate for each node of a file",
+                          [this] { return run_certs(certs_); });
+    certs.add_option("FILE", certs_.file, "The cluster file, whose cluster.tls says where they go")->required();
+    certs.add_option("--host", certs_.hosts, "More names or addresses that clients use, as A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    certs.add_option("--days", certs_.days, "How long they are valid")
+        ->check(CLI::Range(1, 3650))
+        ->capture_default_str();
+    certs.add_flag("--renew", certs_.renews,
+                   "Replace the nodes' certificates. Running nodes take them up by themselves");
 
     add("check", "Validate a cluster file", [this] { return run_check(apply_.file); })
         .add_option("FILE", apply_.file)
@@ -173,6 +191,7 @@ private:
   host_options host_;
   apply_options apply_;
   node_options node_;
+  certs_options certs_;
   import_options import_;
   backfill_options backfill_;
   export_options export_;

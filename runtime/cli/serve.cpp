@@ -35,7 +35,7 @@ std::optional<control::ending> serve(const cluster_file& settings, const node_se
   };
   node running{settings, self, all_kinds(), {std::move(recovers), on_end}};
   const connectors readers_and_senders{running, settings, self};
-  const auto door = self.http ? std::make_unique<http_door>(running, *self.http) : nullptr;
+  const auto door = self.http ? std::make_unique<http_door>(running, self) : nullptr;
   log_info(fmt::format("node {} listens on {}, with its data in {}", printable(self.name),
                        running.client_address().text(), printable(self.data.string())));
   while (!wait_for_stop_signal())
@@ -80,6 +80,8 @@ exit_status run_node(const node_options& options) {
     settings.nodes.front().name =
         read_argument("--name", [packed = pack(*options.name)] { return field{value{packed}}.id(); });
   const node_settings self = choose_node(settings, options.name);
+  if (options.log == "json")
+    log_as_json(self.name);
   for (recovery recovers{options.survivors, options.accepts_loss};;) {
     const auto ended = serve(settings, self, std::exchange(recovers, {}));
     if (ended == control::ending::ahead)
@@ -110,7 +112,7 @@ exit_status run_check(const std::string& file) {
     ++counts[entry.first.part];
   std::string summary = fmt::format("nodes {}", checked.nodes.size());
   for (const auto& [part, count] : counts)
-    if (part > section::keep)
+    if (has_names(part))
       summary += fmt::format(", {} {}", name_of(part), count);
   fmt::print("{} is valid: {}\n", printable(file), summary);
   std::fflush(stdout);

@@ -13,6 +13,7 @@ enum class exit_status : std::uint8_t { done, failed, bad_usage };
 struct connection_options {
   std::string address = "127.0.0.1:7400";
   std::string token;
+  std::string ca = {}; ///< A PEM file, or `system`. Empty for no TLS.
 };
 
 struct host_options {
@@ -29,6 +30,14 @@ struct node_options {
   std::optional<std::string> name;
   std::vector<std::string> survivors;
   bool accepts_loss = false;
+  std::string log = "text";
+};
+
+struct certs_options {
+  std::string file;
+  std::vector<std::string> hosts;
+  int days = 825;
+  bool renews = false;
 };
 
 struct apply_options {
@@ -78,6 +87,7 @@ struct trial_options {
 /// Each may throw a refusal. `bad_usage` says that it is the fault of an argument or a file.
 exit_status run_node(const node_options& options);
 exit_status run_check(const std::string& file);
+exit_status run_certs(const certs_options& options);
 exit_status run_host(const host_options& options);
 exit_status run_demo();
 exit_status run_apply(const connection_options& connection, const apply_options& options);

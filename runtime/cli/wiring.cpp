@@ -7,6 +7,8 @@
 #include "actors/terminal/kind.hpp"
 #include "schemas/yaml.hpp"
 
+#include "actors/audit/audit.hpp"
+#include "actors/editor/editor.hpp"
 #include "actors/gateway/commands.hpp"
 #include "actors/note/note.hpp"
 #include "actors/pool/receipt.hpp"
@@ -50,9 +52,10 @@ rpc_client dial(const endpoint& node) {
 } // namespace
 
 std::vector<kind> all_kinds() {
-  std::vector kinds{profile_kind(),   terminal_kind(), pool_kind(),  receipt_kind(),
-                    allowance_kind(), stream_kind(),   table_kind(), note_kind()};
-  kinds.front().commands.merge(gateway_commands());
+  std::vector kinds{profile_kind(), terminal_kind(),  pool_kind(),
+                    receipt_kind(), allowance_kind(), with_audit(stream_kind()),
+                    table_kind(),   note_kind(),      gateway_kind()};
+  kinds.front().commands.merge(editor_commands());
   return kinds;
 }
 
@@ -93,10 +96,18 @@ std::string call_patiently(rpc_client& client, std::string_view method, std::str
 }
 
 rpc_client connect_to(const connection_options& options) {
-  rpc_client client = dial(read_argument("--connect", [&] { return endpoint::parse(options.address); }));
+  const endpoint node = read_argument("--connect", [&] { return endpoint::parse(options.address); });
+  rpc_client client = dial(node);
+  if (!options.ca.empty())
+    client.socket().secure(tls_settings{node.host, options.ca == "system" ? "" : options.ca});
   // Whatever else may listen there would leave the real request waiting for a day.
   client.set_timeout(5s);
-  client.call("ping");
+  try {
+    client.call("ping");
+  } catch (const refusal& problem) {
+    refuse(problem.reason().code, "{}{}", problem.what(),
+           options.ca.empty() ? "; if it uses TLS, give --ca or TROUPE_CA" : "");
+  }
   client.set_timeout(rpc_client::longest_wait);
   if (!options.token.empty())
     client.call("auth", pack_map("token", options.token));

@@ -193,14 +193,12 @@ command_handlers actor_commands(running_member& member) {
   const auto at_owner = [&member](std::string_view method) -> command_handler {
     return [&member, method](front&, const command_request& request, reply& done) {
       request.from.check_may_read(request["key"].id());
-      if (!request.from.mask.empty())
-        refuse(error_code::denied, "an actor's state cannot be masked, and service {} has a mask",
-               in_quotes(request.from.name));
       std::string key = request["key"].id();
       member.requests().call_owner(std::move(key), pack_list(method, request.content()), std::move(done));
     };
   };
-  const auto list_all = [&member](front& node, const field& request, reply& done) {
+  const auto list_all = [&member](front& node, const command_request& request, reply& done) {
+    request.from.check_has_no_scope("actor.list");
     const listing checked{node, member.shards(), request};
     ask_every_node(member, pack_list("actor.list", request.content()),
                    [fields = std::string{request.content().packed()}, done = std::move(done)](

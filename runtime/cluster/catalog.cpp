@@ -1,6 +1,7 @@
 #include "runtime/cluster/catalog.hpp"
 
 #include "schemas/cluster_file.hpp"
+#include "schemas/history.hpp"
 
 namespace troupe {
 namespace {
@@ -13,7 +14,10 @@ void keep_unchanged(by_name<Definition>& fresh, const by_name<Definition>& befor
       definition = was->second;
 }
 
-void read_entry(const entry_name& name, const catalog_entry& entry, absl::FunctionRef<void(const field&)> read) {
+void read_entry(const entry_name& name, const catalog_entry& entry, const document* source,
+                absl::FunctionRef<void(const field&)> read) {
+  if (source != nullptr)
+    return read(field{*source});
   try {
     read(field{value{*entry.packed}});
   } catch (const refusal& problem) {
@@ -21,8 +25,9 @@ void read_entry(const entry_name& name, const catalog_entry& entry, absl::Functi
   }
 }
 
-void define_entry(definitions& all, const entry_name& name, const catalog_entry& entry) {
-  read_entry(name, entry, [&](const field& given) { all.define(name, given, entry); });
+void define_entry(definitions& all, const entry_name& name, const catalog_entry& entry,
+                  const document* source = nullptr) {
+  read_entry(name, entry, source, [&](const field& given) { all.define(name, given, entry); });
   if (name.part == section::services && !all.services.contains(name.name))
     refuse("{}: has another name", name.text());
   if (name.part == section::terminals && !all.terminals.contains(name.name))
@@ -48,7 +53,7 @@ catalog::catalog(const cluster_state& state, const catalog& before) : entries_{s
   defs_ = std::make_shared<const definitions>(std::move(next));
 }
 
-definitions catalog::with(const changes& made) const {
+definitions catalog::with(const changes& made, const document* source) const {
   // Nothing refers to a terminal, so after a change of terminals the rest need not be read again.
   if (std::all_of(made.begin(), made.end(), [](const auto& each) { return each.first.part == section::terminals; })) {
     definitions next = *defs_;
@@ -70,10 +75,10 @@ definitions catalog::with(const changes& made) const {
     if (name.part == section::tables && !made.contains(name))
       next.tables[name.name] = defs_->tables.at(name.name);
     else
-      define_entry(next, name, entry);
+      define_entry(next, name, entry, made.contains(name) ? source : nullptr);
   for (const auto& each : entries)
     if (each.first.part == section::features)
-      read_entry(each.first, each.second,
+      read_entry(each.first, each.second, made.contains(each.first) ? source : nullptr,
                  [&](const field& given) { next.features.link(each.first.name, given, next.zone); });
   keep_unchanged(next.hosts, defs_->hosts);
   keep_unchanged(next.terminals, defs_->terminals);
@@ -143,14 +148,34 @@ catalog::changes catalog::start_with(const catalog_entries& file, file_hashes& s
   return found;
 }
 
-catalog::changes catalog::edit_terminal(const entry_name& name, const front::editor& editor) const {
+catalog::changes catalog::edit(const entry_name& name, const front::editor& editor) const {
   const auto was = entries_->find(name);
   const auto packed = editor(was == entries_->end() ? std::nullopt : std::optional{*was->second.packed});
   if (!packed)
     return {{name, std::nullopt}};
   catalog_entry entry = revise(name, std::make_shared<const std::string>(*packed));
-  entry.from_file = was != entries_->end() && was->second.from_file;
+  // Files leave alone only the terminals that a command has added.
+  entry.from_file = was != entries_->end() ? was->second.from_file : name.part != section::terminals;
   return {{name, entry}};
+}
+
+catalog::changes catalog::with_history(changes planned, const std::string& service, moment now) const {
+  for (const auto& [name, entry] : changes{planned}) {
+    if (!is_editable(name.part))
+      continue;
+    std::vector<entry_version> versions = versions_of(*entries_, name);
+    versions.insert(versions.begin(),
+                    {defs_->version + 1, now, service, entry ? std::optional{*entry->packed} : std::nullopt});
+    planned[history_name(name)]
+        .emplace(revise(history_name(name), std::make_shared<const std::string>(pack_versions(versions))))
+        .from_file = false;
+  }
+  return planned;
+}
+
+std::shared_ptr<const definitions> catalog::draft(const entry_name& name, const document& content) const {
+  return std::make_shared<const definitions>(
+      with({{name, revise(name, std::make_shared<const std::string>(content.packed))}}, &content));
 }
 
 } // namespace troupe

@@ -71,19 +71,21 @@ std::string plan_removal(const cluster_view& current, const std::string& name, b
   return operations::remove(state, subject.id);
 }
 
-void apply_file(running_member& member, const field& request, reply& done) {
+void apply_file(running_member& member, const command_request& request, reply& done) {
   catalog_entries file;
   for (const field& entry : request["entries"].items()) {
     const std::vector<field> parts = entry.items();
     if (parts.size() != 3)
       entry.fail("expected [section, name, content]");
     const auto part = static_cast<section>(parts[0].choice("section", section_names));
-    file[{part, part > section::keep ? parts[1].id() : ""}] = {
+    if (part >= section::paused)
+      parts[0].fail("is not a part of a cluster file");
+    file[{part, has_names(part) ? parts[1].id() : ""}] = {
         std::make_shared<const std::string>(parts[2].content().packed())};
   }
   const auto is_set = [&](std::string_view key) { return request[key].is_set(); };
   const auto listed = std::make_shared<collector>();
-  const auto plan = [file, listed, dry_run = is_set("dry_run"),
+  const auto plan = [file, listed, who = request.from.name, dry_run = is_set("dry_run"),
                      may_delete = is_set("delete")](const cluster_view& current) {
     const catalog::changes planned = current.definitions.compare(file);
     current.definitions.check(planned);
@@ -95,7 +97,9 @@ void apply_file(running_member& member, const field& request, reply& done) {
       if (deletes && !may_delete && !dry_run)
         refuse(error_code::denied, "changing {} deletes data, which needs `delete: true`", name.text());
     }
-    return dry_run || planned.empty() ? "" : operations::define(*current.state, planned);
+    return dry_run || planned.empty()
+               ? ""
+               : operations::define(*current.state, current.definitions.with_history(planned, who, read_clocks().wall));
   };
   change_and_answer(member, plan, std::move(done), [listed] { return pack_map("changes", raw{listed->as_list()}); });
 }
@@ -150,28 +154,28 @@ command_handlers cluster_commands(running_member& member, const cluster_file& se
   const auto reading = [&member](std::string (*work)(const cluster_state&, const field&)) -> command_handler {
     return [&member, work](front&, const field& request, reply& done) { done(work(*member.view()->state, request)); };
   };
-  return {
-      {"cluster.status",
-       [&](front&, const field&, reply& done) {
-         ask_every_node(member, pack_list(figures_question), [&, done = std::move(done)](const auto& figures) mutable {
-           done(pack_status(member, settings, self, problems, figures));
-         });
-       }},
-      {"cluster.locate", reading(locate)},
-      {"cluster.shards", reading(list_shards)},
-      {"cluster.apply", [&member](front&, const field& request, reply& done) { apply_file(member, request, done); }},
-      {"cluster.drain",
-       [&member](front&, const field& request, reply& done) {
-         const auto plan = [name = request["node"].id(), undo = request["undo"].is_set()](const cluster_view& current) {
-           return plan_drain(*current.state, name, !undo);
-         };
-         change_and_answer(member, plan, std::move(done));
-       }},
-      {"cluster.remove", [&member](front&, const field& request, reply& done) {
-         const auto plan = [name = request["node"].id(), accepts_loss = request["accept_loss"].is_set()](
-                               const cluster_view& current) { return plan_removal(current, name, accepts_loss); };
-         change_and_answer(member, plan, std::move(done));
-       }}};
+  return {{"cluster.status",
+           [&](front&, const field&, reply& done) {
+             ask_every_node(member, pack_list(figures_question),
+                            [&, done = std::move(done)](const auto& figures) mutable {
+                              done(pack_status(member, settings, self, problems, figures));
+                            });
+           }},
+          {"cluster.locate", reading(locate)},
+          {"cluster.shards", reading(list_shards)},
+          {"cluster.apply",
+           [&member](front&, const command_request& request, reply& done) { apply_file(member, request, done); }},
+          {"cluster.drain",
+           [&member](front&, const field& request, reply& done) {
+             const auto plan = [name = request["node"].id(), undo = request["undo"].is_set()](
+                                   const cluster_view& current) { return plan_drain(*current.state, name, !undo); };
+             change_and_answer(member, plan, std::move(done));
+           }},
+          {"cluster.remove", [&member](front&, const field& request, reply& done) {
+             const auto plan = [name = request["node"].id(), accepts_loss = request["accept_loss"].is_set()](
+                                   const cluster_view& current) { return plan_removal(current, name, accepts_loss); };
+             change_and_answer(member, plan, std::move(done));
+           }}};
 }
 
 } // namespace troupe

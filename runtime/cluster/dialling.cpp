@@ -15,6 +15,16 @@ using purpose = introduction::purpose;
 
 constexpr std::size_t most_handshakes = 256;
 
+void secure(blocking_socket& socket, tls_channel channel) {
+  try {
+    socket.secure(std::move(channel), 1s);
+  } catch (const refusal& problem) {
+    if (problem.reason().code == error_code::denied)
+      throw unwelcome{problem.what()};
+    throw;
+  }
+}
+
 } // namespace
 
 void links::add_peer(const std::string& name, const std::string& address, bool fallback) {
@@ -69,15 +79,19 @@ void links::dial(const std::string& name, const std::string& address) {
   const auto connect = [&](purpose why) {
     blocking_socket socket{endpoint::parse(address), timing::lease, &door_};
     self.why = why;
+    if (tls_)
+      secure(socket, tls_channel{tls_settings{{}, tls_->ca}, *tls_});
+    if (const std::string objection = objection_to_certificate(socket, name); !objection.empty())
+      throw unwelcome{objection};
     introduce(socket, secret_, self);
-    return socket.release();
+    return socket;
   };
   if (name < self.name) {
     connect(purpose::knock);
     return;
   }
-  start_session(name, address, self.session, connect(purpose::control));
-  add_data(name, self.session, connect(purpose::data), true);
+  start_session(name, address, self.session, pumps_.make_plain(connect(purpose::control)));
+  add_data(name, self.session, pumps_.make_plain(connect(purpose::data)), true);
 }
 
 void links::listen(const endpoint& where) {
@@ -110,6 +124,12 @@ void links::accept_for_ever() {
   }
 }
 
+std::string links::objection_to_certificate(const blocking_socket& socket, const std::string& name) const {
+  return !tls_ || socket.peer_is_named(name)
+             ? ""
+             : fmt::format("the certificate of node {} lacks that name", in_quotes(name));
+}
+
 std::string links::objection_to(const introduction& other) {
   const std::lock_guard lock{mutex_};
   if (other.cluster_name != self_.cluster_name)
@@ -131,11 +151,15 @@ std::string links::objection_to(const introduction& other) {
 
 void links::accept(blocking_socket socket, const std::string& from) {
   try {
-    const introduction other =
-        receive_introduction(socket, secret_, [&](const introduction& said) { return objection_to(said); });
+    if (tls_)
+      secure(socket, tls_channel{*tls_, true});
+    const introduction other = receive_introduction(socket, secret_, [&](const introduction& said) {
+      const std::string objection = objection_to_certificate(socket, said.name);
+      return objection.empty() ? objection_to(said) : objection;
+    });
     add_peer(other.name, other.peer_address);
     if (other.why == purpose::control)
-      return start_session(other.name, other.peer_address, other.session, socket.release());
+      return start_session(other.name, other.peer_address, other.session, pumps_.make_plain(std::move(socket)));
     std::unique_lock lock{mutex_};
     if (other.why == purpose::knock && !stopping_) {
       peers_[other.name].is_urgent = true;
@@ -145,7 +169,7 @@ void links::accept(blocking_socket socket, const std::string& from) {
     changed_.wait_for(lock, timing::lease,
                       [&] { return stopping_ || session_of(other.name, other.session) != nullptr; });
     lock.unlock();
-    add_data(other.name, other.session, socket.release(), false);
+    add_data(other.name, other.session, pumps_.make_plain(std::move(socket)), false);
   } catch (const unwelcome& problem) {
     problems_.add(fmt::format("refused a connection from {} to the peer port: {}", from, problem.what()));
   } catch (const refusal&) {

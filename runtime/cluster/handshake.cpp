@@ -11,7 +11,7 @@ namespace troupe {
 namespace {
 
 /// Nodes whose versions differ cannot talk. The greeting that carries it never changes.
-constexpr int protocol_version = 3;
+constexpr int protocol_version = 4;
 constexpr std::string_view magic = "troupe";
 constexpr duration handshake_time = 1s;
 constexpr std::size_t longest_frame = 4096;
@@ -29,7 +29,7 @@ public:
     const auto size = static_cast<std::size_t>(detail::big_endian<std::uint16_t>(read(2).data()));
     std::string packed = size <= longest_frame ? read(size) : "";
     if (const auto whole = framer{}.measure(packed); !whole || *whole == 0)
-      throw unwelcome{"it does not speak troupe's node protocol"};
+      throw unwelcome{"it does not speak troupe's node protocol, or only one of the two has cluster.tls"};
     return packed;
   }
 

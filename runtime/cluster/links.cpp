@@ -55,10 +55,10 @@ private:
   framer framer_{gib};
 };
 
-links::links(introduction self, std::string secret, network& control_thread, stage& actors, warnings& problems,
-             listeners heard)
-    : self_{std::move(self)}, secret_{std::move(secret)}, control_thread_{control_thread}, problems_{problems},
-      heard_{std::move(heard)},
+links::links(introduction self, std::string secret, std::optional<tls_identity> tls, network& control_thread,
+             stage& actors, warnings& problems, listeners heard)
+    : self_{std::move(self)}, secret_{std::move(secret)}, tls_{std::move(tls)}, control_thread_{control_thread},
+      problems_{problems}, heard_{std::move(heard)},
       courier_{actors, [this](std::uint64_t id, std::uint64_t confirmed, const std::string& bytes) {
                  take_parcel(id, confirmed, bytes);
                }} {}

@@ -2,6 +2,7 @@
 
 #include "runtime/cluster/handshake.hpp"
 #include "runtime/net/network.hpp"
+#include "runtime/net/tls_pumps.hpp"
 #include "runtime/observe/warnings.hpp"
 #include "runtime/shard/courier.hpp"
 
@@ -22,8 +23,8 @@ public:
     std::function<void(const std::string& name)> on_lost;
   };
 
-  links(introduction self, std::string secret, network& control_thread, stage& actors, warnings& problems,
-        listeners heard);
+  links(introduction self, std::string secret, std::optional<tls_identity> tls, network& control_thread, stage& actors,
+        warnings& problems, listeners heard);
   ~links() { stop(); }
 
   /// Throws a refusal.
@@ -72,6 +73,7 @@ private:
   void dial(const std::string& name, const std::string& address);
   void accept_for_ever();
   void accept(blocking_socket socket, const std::string& from);
+  std::string objection_to_certificate(const blocking_socket& socket, const std::string& name) const;
   std::string objection_to(const introduction& other);
   void start_session(const std::string& name, const std::string& address, std::uint64_t id, descriptor control);
   void add_data(const std::string& name, std::uint64_t id, descriptor data, bool leads);
@@ -84,6 +86,8 @@ private:
 
   introduction self_;
   std::string secret_;
+  std::optional<tls_identity> tls_;
+  tls_pumps pumps_;
   network& control_thread_;
   warnings& problems_;
   listeners heard_;

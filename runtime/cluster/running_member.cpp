@@ -18,6 +18,7 @@ running_member::running_member(const cluster_file& file, const node_settings& se
                  [this](node_id to, const std::string& message) { send_data(to, channel::relay, message); }}},
       links_{{file.name, control_.self().cluster, self.name, self.description().peer},
              file.secret,
+             self.tls,
              control_thread_,
              stage_,
              problems,

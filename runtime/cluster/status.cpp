@@ -63,9 +63,10 @@ std::string pack_status(running_member& member, const cluster_file& settings, co
   // A voter that is no member any more still counts towards a majority.
   is_ready = is_ready && std::all_of(known->voters.begin(), known->voters.end(),
                                      [&](node_id id) { return state.find(id) != nullptr; });
-  return pack_map("name", settings.name, "ready", is_ready, "moves", state.moves, "moving", moving, "leader",
-                  state.name_of(known->leader), "trouble", trouble, "timezone", known->definitions.defs()->zone.name(),
-                  "nodes", raw{nodes.as_list()}, "warnings", raw{problems.packed()});
+  return pack_map("name", settings.name, "ready", is_ready, "paused", known->definitions.defs()->is_paused, "moves",
+                  state.moves, "moving", moving, "leader", state.name_of(known->leader), "trouble", trouble, "timezone",
+                  known->definitions.defs()->zone.name(), "nodes", raw{nodes.as_list()}, "warnings",
+                  raw{problems.packed()});
 }
 
 } // namespace troupe

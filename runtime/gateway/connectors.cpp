@@ -2,6 +2,7 @@
 
 #include "runtime/gateway/exporter.hpp"
 #include "runtime/gateway/followed_file.hpp"
+#include "runtime/gateway/monitor.hpp"
 #include "runtime/gateway/sender.hpp"
 #include "runtime/gateway/table_upload.hpp"
 #include "schemas/hash.hpp"
@@ -59,7 +60,13 @@ std::map<connectors::job_name, connectors::work> connectors::wanted(const defini
         upload_table(client, called, digest, *rows, stop);
       };
   }
-  if (only_tables_)
+  if (!only_tables_ && home_.owns(alert_stream))
+    jobs[{"checking for alerts", static_cast<std::uint64_t>(defs.alerts.every.count())}] =
+        [this](rpc_client& client, const complaint&, const std::stop_token& stop) {
+          for (monitor watcher{home_, client, stop}; !stop.stop_requested();)
+            pause(watcher.make_round(), stop);
+        };
+  if (only_tables_ || defs.is_paused)
     return jobs;
   for (const auto& [name, pipeline] : defs.pipelines)
     for (std::size_t index = 0; index < pipeline->readers.size(); ++index) {

@@ -4,30 +4,13 @@
 #include "actors/note/note.hpp"
 #include "actors/profile/freshness.hpp"
 #include "actors/survey/event_walk.hpp"
+#include "runtime/gateway/await.hpp"
 #include "runtime/gateway/partition_files.hpp"
-#include <future>
 
 namespace troupe {
 namespace {
 
 constexpr std::size_t shards_a_walk = 16;
-
-/// Starts something with a callback, and waits for what that is given. Throws its error.
-template <class Result, class Start>
-Result await(const std::stop_token& stop, Start start) {
-  const auto promised = std::make_shared<std::promise<result<Result>>>();
-  auto coming = promised->get_future();
-  start([promised](result<Result> outcome) { promised->set_value(std::move(outcome)); });
-  while (coming.wait_for(50ms) != std::future_status::ready)
-    if (stop.stop_requested())
-      break;
-  if (stop.stop_requested())
-    refuse(error_code::unavailable, "it was stopped");
-  result<Result> outcome = coming.get();
-  if (!outcome)
-    throw refusal{outcome.error()};
-  return std::move(*outcome);
-}
 
 /// What the note holds.
 struct export_state {

@@ -1,71 +1,35 @@
 #include "runtime/gateway/http_door.hpp"
 
+#include "runtime/gateway/http_call.hpp"
 #include "runtime/net/waiting.hpp"
-#include "schemas/json.hpp"
+
 #include <httplib.h>
 
 namespace troupe {
 namespace {
 
-constexpr std::size_t most_body_bytes = 15 * mib;
+constexpr std::string_view usage =
+    "POST records to /events or /pipelines/NAME, or a command to /api/NAME; GET /, /metrics, /health or /ready";
 
-int status_of(error_code code) {
-  switch (code) {
-  case error_code::bad_request: return 400;
-  case error_code::denied: return 403;
-  case error_code::not_found: return 404;
-  case error_code::busy: return 429;
-  default: return 503;
-  }
-}
-
-void respond_with(httplib::Response& response, int status, const std::string& packed) {
-  response.status = status;
-  response.set_content(to_json(value{packed}) + '\n', "application/json");
-}
-
-void respond_with(httplib::Response& response, int status, const error& failure) {
-  respond_with(response, status, pack_map("error", name_of(failure.code), "message", failure.message));
-}
-
-void take_post(node& home, const std::atomic<bool>& is_stopping, const httplib::Request& request,
-               httplib::Response& response, const httplib::ContentReader& read) {
-  std::string body;
-  const instant deadline = read_steady_clock() + 30s;
-  const bool is_whole = !request.is_multipart_form_data() && read([&](const char* bytes, std::size_t size) {
-    return body.append(bytes, size).size() <= most_body_bytes && !is_stopping && read_steady_clock() < deadline;
+std::unique_ptr<httplib::Server> make_server(const std::optional<tls_identity>& tls) {
+  if (!tls)
+    return std::make_unique<httplib::Server>();
+  // Each connection takes the certificate that is in its files by then.
+  const auto choose_certificate = [](SSL* session, void* own) {
+    return SSL_set_SSL_CTX(session, tls_context(*static_cast<const tls_identity*>(own)).get()) == nullptr ? 0 : 1;
+  };
+  return std::make_unique<httplib::SSLServer>([&](SSL_CTX& context) {
+    SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
+    SSL_CTX_set_options(&context, SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_cert_cb(&context, choose_certificate, const_cast<tls_identity*>(&*tls));
+    return true;
   });
-  if (!is_whole) {
-    response.set_header("Connection", "close");
-    return respond_with(response, request.is_multipart_form_data() ? 415 : 413,
-                        error{error_code::bad_request,
-                              "send the records themselves as the body, whole, at most 15 MiB of them, within 30 s"});
-  }
-  // Browsers add this to every POST, so no page can post here, on loopback either.
-  if (request.has_header("Origin"))
-    refuse(error_code::denied, "web pages may not post events");
-  if (trim(body).empty())
-    refuse("the body is empty");
-  rpc_client client = home.connect_locally(false);
-  if (const std::string credentials = request.get_header_value("Authorization"); !credentials.empty())
-    client.call("auth", pack_map("token", trim(std::string_view{credentials}.substr(
-                                              lower_case(credentials).starts_with("bearer ") ? 7 : 0))));
-  const std::string pipeline = request.matches[1];
-  const std::string key = request.get_header_value("Idempotency-Key");
-  const std::string record =
-      pack_map("data", blob{body}, "source", "http", "key", key.empty() ? std::nullopt : std::optional{"http:" + key});
-  const std::string outcome =
-      client.call("pipeline.put", pack_map("pipeline", pipeline.empty() ? std::nullopt : std::optional{pipeline},
-                                           "records", raw{pack_list(raw{record})}));
-  const value counts{outcome};
-  const bool took_none =
-      counts["accepted"].natural() + counts["duplicates"].natural() + counts["filtered"].natural() == 0;
-  respond_with(response, took_none && counts["rejected"].size() > 0 ? 422 : 200, outcome);
 }
 
 } // namespace
 
-http_door::http_door(node& home, const endpoint& where) : server_{std::make_unique<httplib::Server>()} {
+http_door::http_door(node& home, const node_settings& self) : server_{make_server(self.tls)} {
+  const endpoint& where = *self.http;
   server_->set_tcp_nodelay(true).set_keep_alive_max_count(100'000).set_keep_alive_timeout(2).set_payload_max_length(
       most_body_bytes);
   // Its own default would let two nodes share a port.
@@ -73,20 +37,38 @@ http_door::http_door(node& home, const endpoint& where) : server_{std::make_uniq
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
+  server_->set_default_headers(
+      {{"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+       {"Cross-Origin-Resource-Policy", "same-origin"},
+       {"X-Content-Type-Options", "nosniff"},
+       {"Cache-Control", "no-store"}});
   server_->new_task_queue = [] { return new httplib::ThreadPool{64}; };
-  server_->Post(
-      R"(/events|/pipelines/([^/]{1,256}))",
-      [this, &home](const httplib::Request& request, httplib::Response& response, const httplib::ContentReader& read) {
-        try {
-          take_post(home, is_stopping_, request, response, read);
-        } catch (const refusal& problem) {
-          respond_with(response, status_of(problem.reason().code), problem.reason());
-        }
-      });
-  server_->set_error_handler([](const httplib::Request&, httplib::Response& response) {
+  const auto serve = [this, &home, &where](auto work) {
+    return
+        [this, &home, &where, work](const httplib::Request& request, httplib::Response& response, const auto&... rest) {
+          http_call call{home, where, is_stopping_, request, response};
+          try {
+            std::invoke(work, call, rest...);
+          } catch (const refusal& problem) {
+            call.fail(problem.reason());
+          }
+        };
+  };
+  using reading = httplib::Server::HandlerWithContentReader;
+  server_->Post(R"(/events|/pipelines/([^/]{1,256}))", reading{serve(&http_call::post_records)});
+  server_->Post(R"(/api/([\w.]{1,64}))", reading{serve(&http_call::post_command)});
+  server_->Get("/metrics", serve(&http_call::get_metrics));
+  server_->Get("/ready", serve(&http_call::get_readiness));
+  server_->Get("/health", serve(&http_call::get_health));
+  server_->Get(R"(/|/console/([\w.-]{1,64}))", serve(&http_call::get_console_file));
+  // The library would read any other body whole, from anyone.
+  const reading refuse_body{serve([](http_call&, const auto&) { refuse(error_code::not_found, "{}", usage); })};
+  server_->Post(".*", refuse_body).Put(".*", refuse_body).Patch(".*", refuse_body).Delete(".*", refuse_body);
+  server_->set_error_handler([this, &home, &where](const httplib::Request& request, httplib::Response& response) {
+    const int status = response.status;
     if (response.body.empty())
-      respond_with(response, response.status,
-                   error{error_code::bad_request, "POST records to /events or /pipelines/NAME"});
+      http_call{home, where, is_stopping_, request, response}.fail({error_code::bad_request, std::string{usage}});
+    response.status = status;
   });
   if (!server_->bind_to_port(where.host, where.port))
     refuse(error_code::unavailable, "cannot listen on {}: {}", where.text(), system_problem());

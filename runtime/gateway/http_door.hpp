@@ -8,11 +8,11 @@ class Server;
 
 namespace troupe {
 
-/// Takes records by HTTP POST, and passes them to its node as a client would.
+/// A node's HTTP server: records, commands, metrics and the console.
 class http_door {
 public:
-  /// Throws a refusal.
-  http_door(node& home, const endpoint& where);
+  /// The arguments must outlive it. Throws a refusal.
+  http_door(node& home, const node_settings& self);
   http_door(const http_door&) = delete;
   http_door& operator=(const http_door&) = delete;
   ~http_door();

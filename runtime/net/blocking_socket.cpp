@@ -60,7 +60,50 @@ descriptor blocking_socket::listen(const endpoint& where) {
   });
 }
 
+void blocking_socket::secure(tls_channel channel, duration timeout) {
+  channel_ = std::move(channel);
+  send_records();
+  for (const instant deadline = read_steady_clock() + timeout; !channel_->is_open();)
+    if (!receive_records(timeout) || read_steady_clock() > deadline)
+      refuse(error_code::unavailable, "{} did not finish a TLS handshake", name_);
+}
+
+void blocking_socket::send_records() {
+  std::string wire;
+  channel_->drain(wire);
+  send_as_is(wire);
+}
+
+bool blocking_socket::receive_records(duration timeout) {
+  std::string wire;
+  if (channel_->has_ended() || !receive_as_is(wire, timeout, ~std::size_t{0}))
+    return false;
+  const auto failure = channel_->take(wire, unread_);
+  send_records();
+  if (failure)
+    refuse(channel_->is_open() ? error_code::outcome_unknown : error_code::denied, "TLS with {}: {}", name_, *failure);
+  return true;
+}
+
 void blocking_socket::send(std::string_view bytes) {
+  if (!channel_)
+    return send_as_is(bytes);
+  channel_->give(bytes);
+  send_records();
+}
+
+bool blocking_socket::receive(std::string& buffer, duration timeout, std::size_t most) {
+  if (!channel_)
+    return receive_as_is(buffer, timeout, most);
+  while (unread_.empty())
+    if (!receive_records(timeout))
+      return false;
+  buffer.append(unread_, 0, most);
+  unread_.erase(0, most);
+  return true;
+}
+
+void blocking_socket::send_as_is(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0)
@@ -69,7 +112,7 @@ void blocking_socket::send(std::string_view bytes) {
   }
 }
 
-bool blocking_socket::receive(std::string& buffer, duration timeout, std::size_t most) {
+bool blocking_socket::receive_as_is(std::string& buffer, duration timeout, std::size_t most) {
   pollfd watched{socket_.get(), POLLIN, 0};
   const int ready = poll(&watched, 1, static_cast<int>(timeout.count()));
   if (ready == 0)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/net/descriptor.hpp"
+#include "runtime/net/tls_channel.hpp"
 #include "schemas/endpoint.hpp"
 
 namespace troupe {
@@ -14,6 +15,12 @@ public:
   blocking_socket(descriptor accepted, std::string name) : socket_{std::move(accepted)}, name_{std::move(name)} {}
   static descriptor listen(const endpoint& where);
 
+  /// Shakes hands, after which all is encrypted. A handshake that TLS refuses is `denied`.
+  void secure(tls_channel channel, duration timeout);
+  void secure(const tls_settings& other) { secure(tls_channel{other}, 5s); }
+  /// Requires that it is secured.
+  bool peer_is_named(const std::string& name) const { return channel_->peer_is_named(name); }
+
   void send(std::string_view bytes);
   /// Adds what arrives to `buffer`. Returns false if the peer has closed.
   bool receive(std::string& buffer, duration timeout, std::size_t most = ~std::size_t{0});
@@ -21,8 +28,17 @@ public:
   descriptor release() { return std::move(socket_); }
 
 private:
+  friend class tls_pumps;
+
+  void send_as_is(std::string_view bytes);
+  bool receive_as_is(std::string& buffer, duration timeout, std::size_t most);
+  void send_records();
+  bool receive_records(duration timeout);
+
   descriptor socket_;
   std::string name_;
+  std::optional<tls_channel> channel_;
+  std::string unread_; ///< Decrypted.
 };
 
 } // namespace troupe

@@ -1,7 +1,11 @@
 #pragma once
 
+#include "schemas/error.hpp"
+
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <string>
 #include <system_error>
@@ -33,5 +37,13 @@ private:
 
 /// Why the last system call failed.
 inline std::string system_problem() { return std::generic_category().message(errno); }
+
+/// Two sockets that are joined to each other. Throws `busy`.
+inline std::pair<descriptor, descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    refuse(error_code::busy, "cannot open a connection: {}", system_problem());
+  return {descriptor{ends[0]}, descriptor{ends[1]}};
+}
 
 } // namespace troupe

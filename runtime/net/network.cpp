@@ -72,6 +72,7 @@ struct listener {
   tcp::acceptor acceptor;
   asio::steady_timer pause;
   network::handler_factory make;
+  std::optional<tls_identity> tls;
   bool failing = false;
 };
 
@@ -95,7 +96,10 @@ void network::state::accept(listener& door) {
       door.pause.expires_after(100ms);
       return door.pause.async_wait([this, &door](const asio::error_code&) { accept(door); });
     }
-    home.adopt(std::make_shared<tcp_stream>(std::move(socket), door.make()), &tcp_stream::start);
+    auto added = std::make_shared<tcp_stream>(std::move(socket), door.make());
+    if (door.tls)
+      added->secure(tls_channel{*door.tls, false});
+    home.adopt(std::move(added), &tcp_stream::start);
     accept(door);
   });
 }
@@ -132,13 +136,16 @@ std::shared_ptr<stream> network::adopt(descriptor connected, std::shared_ptr<str
   return made;
 }
 
-endpoint network::listen(const endpoint& where, handler_factory make) {
+endpoint network::listen(const endpoint& where, handler_factory make, const std::optional<tls_identity>& tls) {
+  // Once it has loaded, it never fails.
+  if (tls)
+    tls_context(*tls);
   asio::io_context& context = state_->loops.front().context;
   try {
     const tcp::endpoint local =
         *tcp::resolver{context}.resolve(where.host, std::to_string(where.port), tcp::resolver::numeric_service).begin();
     listener& door =
-        state_->listeners.emplace_back(listener{{context, local}, asio::steady_timer{context}, std::move(make)});
+        state_->listeners.emplace_back(listener{{context, local}, asio::steady_timer{context}, std::move(make), tls});
     endpoint bound{where.host, door.acceptor.local_endpoint().port()};
     asio::post(context, [this, &door] { state_->accept(door); });
     return bound;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/net/descriptor.hpp"
-#include "schemas/endpoint.hpp"
+#include "schemas/link_target.hpp"
 
 #include <absl/functional/any_invocable.h>
 
@@ -20,6 +20,8 @@ public:
   virtual std::size_t unsent() const = 0;
   /// The IP address that it leaves from. For `on_open`.
   virtual std::string local_address() const = 0;
+  /// That of the other end, where it is known. For `on_open`.
+  virtual std::string remote_address() const { return {}; }
   /// Asks the handler again whether it wants input.
   virtual void resume() = 0;
   /// Closes once all is sent.
@@ -38,6 +40,8 @@ public:
   virtual std::size_t on_data(std::string_view bytes) = 0;
   /// While this is false, nothing is read.
   virtual bool wants_input() const { return true; }
+  /// Until the peer has shown who it is, it gets only a small buffer, and is dropped at this time.
+  virtual instant trial_end() const { return never; }
   /// The peer will send no more. Unless `all_read`, some of what it sent is still to come.
   virtual void on_end(bool all_read) = 0;
   virtual void on_close(const std::string& reason) = 0;
@@ -52,7 +56,7 @@ public:
   ~network();
 
   /// Returns the address with its real port. Throws a refusal.
-  endpoint listen(const endpoint& where, handler_factory make);
+  endpoint listen(const endpoint& where, handler_factory make, const std::optional<tls_identity>& tls = {});
   /// `from` is a local IP address, or empty for any.
   std::shared_ptr<stream> dial(const endpoint& to, const std::string& from, std::shared_ptr<stream_handler> handler);
   /// These three use the same one thread as `dial`.

@@ -74,6 +74,11 @@ std::string tcp_stream::local_address() const {
   return socket_.local_endpoint(ignored).address().to_string();
 }
 
+std::string tcp_stream::remote_address() const {
+  asio::error_code ignored;
+  return socket_.remote_endpoint(ignored).address().to_string();
+}
+
 void tcp_stream::start() {
   asio::error_code ignored;
   socket_.set_option(tcp::no_delay{true}, ignored);
@@ -135,10 +140,31 @@ void tcp_stream::on_read(const asio::error_code& failure, std::size_t got) {
   }
   if (failure)
     return close(failure.message());
+  const bool was_filled = input_used_ + got == input_.size();
+  if (channel_ && !decrypt(got))
+    return;
   input_used_ += got;
-  if (input_used_ == input_.size() && input_.size() < busy_buffer)
+  if (was_filled && input_.size() < busy_buffer && handler_->trial_end() == never)
     input_.resize(4 * input_.size());
   pump();
+}
+
+bool tcp_stream::decrypt(std::size_t& got) {
+  thread_local std::string plain;
+  plain.clear();
+  std::unique_lock lock{mutex_};
+  const auto failure = channel_->take({&input_[input_used_], got}, plain);
+  const std::size_t before = output_.size();
+  channel_->drain(output_);
+  const bool must_flush = output_.size() > before && !std::exchange(flush_due_, true);
+  lock.unlock();
+  if (must_flush)
+    flush();
+  if (failure)
+    close("TLS: " + *failure);
+  input_.resize(std::max(input_.size(), input_used_ + plain.size()));
+  got = plain.copy(&input_[input_used_], plain.size());
+  return !failure;
 }
 
 void tcp_stream::account() {
@@ -156,8 +182,8 @@ void tcp_stream::write(std::initializer_list<std::string_view> pieces) {
     if (descriptor_ < 0 || finishing_)
       return;
     for (const std::string_view piece : pieces)
-      output_ += piece;
-    unsent_ = output_.size() - output_sent_;
+      (channel_ ? plain_output_ : output_) += piece;
+    unsent_ = plain_output_.size() + output_.size() - output_sent_;
     if (std::exchange(flush_due_, true))
       return;
   }
@@ -168,6 +194,10 @@ void tcp_stream::flush() {
   std::unique_lock lock{mutex_};
   if (descriptor_ < 0)
     return;
+  if (!plain_output_.empty()) {
+    channel_->give(std::exchange(plain_output_, {}));
+    channel_->drain(output_);
+  }
   const std::size_t left = output_.size() - output_sent_;
   const ssize_t sent = left == 0 ? 0 : send(descriptor_, &output_[output_sent_], left, MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0 && errno != EAGAIN && errno != EINTR)
@@ -219,7 +249,7 @@ void tcp_stream::close(const std::string& reason) {
   {
     const std::lock_guard lock{mutex_};
     descriptor_ = -1;
-    output_ = {};
+    output_ = plain_output_ = {};
     if (aborted_)
       socket_.set_option(tcp::socket::linger{true, 0}, ignored);
   }
@@ -239,6 +269,8 @@ void tcp_stream::inspect(instant now) {
   const bool write_stalled = last_write != never && now > last_write + write_limit;
   if (write_stalled || (reading_ && input_used_ > 0 && now > last_read_ + stall_limit))
     return close("it stalled");
+  if (now > handler_->trial_end())
+    return close("it did not authenticate in time");
   pollfd watched{socket_.native_handle(), POLLRDHUP, 0};
   if (!paused_ || poll(&watched, 1, 0) <= 0)
     return;

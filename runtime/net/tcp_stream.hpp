@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/net/network.hpp"
+#include "runtime/net/tls_channel.hpp"
 
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
@@ -19,9 +20,13 @@ public:
   void write(std::initializer_list<std::string_view> pieces) override;
   std::size_t unsent() const override { return unsent_; }
   std::string local_address() const override;
+  std::string remote_address() const override;
   void resume() override;
   void finish() override;
   void abort() override;
+
+  /// Before it starts. Its handler must write nothing until it has had data.
+  void secure(tls_channel channel) { channel_ = std::make_unique<tls_channel>(std::move(channel)); }
 
   /// The rest are for its network thread.
   void start();
@@ -37,6 +42,8 @@ private:
   void pump();
   void read();
   void on_read(const asio::error_code& failure, std::size_t got);
+  /// Replaces the bytes just read with their content. Returns false if that closed the connection.
+  bool decrypt(std::size_t& got);
   void flush();
   void close_later(std::string reason);
   void account();
@@ -56,6 +63,8 @@ private:
   std::mutex mutex_;    ///< Guards what follows.
   int descriptor_ = -1; ///< Negative while nothing may be written.
   bool aborted_ = false;
+  std::unique_ptr<tls_channel> channel_;
+  std::string plain_output_; ///< With TLS, so that a burst of answers makes one record.
   std::string output_;
   std::size_t output_sent_ = 0;
   bool flush_due_ = false;

@@ -16,6 +16,14 @@ void warnings::add(std::string_view message, std::uint64_t count) {
     log_warning(message);
 }
 
+std::uint64_t warnings::total() const {
+  const std::lock_guard lock{mutex_};
+  std::uint64_t sum = 0;
+  for (const auto& each : counts_)
+    sum += each.second;
+  return sum;
+}
+
 std::string warnings::packed() const {
   const std::lock_guard lock{mutex_};
   collector out;

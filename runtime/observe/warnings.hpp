@@ -13,6 +13,7 @@ public:
   void add(std::string_view message, std::uint64_t count = 1);
   /// A list of `{message, count}`.
   std::string packed() const;
+  std::uint64_t total() const;
 
 private:
   mutable std::mutex mutex_;

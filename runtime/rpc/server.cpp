@@ -12,6 +12,9 @@ constexpr std::size_t most_weight = 16 * mib;
 constexpr std::size_t most_unsent = 4 * mib;
 /// Decoding a larger one would hold up the other connections of the network thread.
 constexpr std::size_t large_request = 256 * kib;
+/// The same two bounds for a caller that is no service, and how long a stranger has to show who it is.
+constexpr std::size_t most_on_trial = 64 * kib;
+constexpr duration trial = 10s;
 
 /// So a connection has at most 4,096 requests open, or 16 whose answers may be large.
 std::size_t weight_of(const command_spec& command, std::size_t bytes) {
@@ -45,12 +48,12 @@ class rpc_server::connection final : public stream_handler,
                                      public listener,
                                      public std::enable_shared_from_this<connection> {
 public:
-  connection(rpc_server& server, credentials caller) : server_{server}, caller_{std::move(caller)} {}
+  connection(rpc_server& server, credentials caller) : server_{server}, caller_{std::move(caller)} { review_trust(); }
 
   bool is_listening(const command_spec& command, const definitions& defs) override {
     try {
       const std::lock_guard lock{mutex_};
-      subscriber_.authorize(command, defs);
+      subscriber_.authorize(command, {}, defs);
       return *gone_ == presence::here;
     } catch (const refusal&) {
       return false;
@@ -65,6 +68,8 @@ public:
 
   void on_open(std::shared_ptr<stream> opened) override {
     stream_ = std::move(opened);
+    if (caller_.client.empty())
+      caller_.client = stream_->remote_address();
     ++server_.connections_;
   }
   void on_close(const std::string& /*reason*/) override {
@@ -77,8 +82,11 @@ public:
       end();
   }
   bool wants_input() const override {
-    return !taking_aside_ && weight_ < most_weight && stream_->unsent() < most_unsent;
+    const bool is_on_trial = trial_end() != never;
+    return !taking_aside_ && weight_ < (is_on_trial ? most_on_trial : most_weight) &&
+           stream_->unsent() < (is_on_trial ? most_on_trial : most_unsent);
   }
+  instant trial_end() const override { return trial_end_; }
 
   std::size_t on_data(std::string_view bytes) override {
     if (ending_)
@@ -91,7 +99,11 @@ public:
       take(value{bytes}, *size);
     if (size)
       return *size;
-    respond(id_in(bytes), size.error());
+    const bool is_stranger =
+        first == type::list && caller_.known_until() == dawn && size.error().message.ends_with("KiB");
+    respond(id_in(bytes),
+            is_stranger ? error{error_code::denied, "call `auth` with a service's token before so large a request"}
+                        : size.error());
     end();
     return bytes.size();
   }
@@ -103,6 +115,13 @@ private:
   }
   static error not_a_request() {
     return {error_code::bad_request, "expected MessagePack-RPC: [0, id, method, [fields]]"};
+  }
+
+  void review_trust() {
+    framer_.set_limit(caller_.most_request_bytes());
+    if (const moment until = caller_.known_until(); std::exchange(known_until_, until) != until)
+      trial_end_ =
+          until == doomsday ? never : (until == dawn ? read_steady_clock() : read_clocks().on_steady(until)) + trial;
   }
 
   /// Nothing more is read meanwhile, so requests still start in order.
@@ -135,8 +154,7 @@ private:
     try {
       const command_spec& command = command_named(method.text());
       const field request{fields_in(parameters)};
-      command.validate(request);
-      done = open(id, weight_of(command, bytes));
+      done = open(command, id, weight_of(command, bytes));
       is_open = true;
       if (command.name == "stream.subscribe") {
         const std::lock_guard lock{mutex_};
@@ -146,12 +164,15 @@ private:
     } catch (const refusal& problem) {
       is_open ? done(problem.reason()) : respond(id, problem.reason());
     }
+    review_trust();
   }
 
-  reply open(std::string_view id, std::size_t weight) {
+  reply open(const command_spec& command, std::string_view id, std::size_t weight) {
     weight_ += weight;
     ++server_.open_requests_;
-    return reply{[self = shared_from_this(), id = std::string{id}, weight](const answer& outcome) {
+    return reply{[self = shared_from_this(), &command, id = std::string{id}, weight,
+                  began = read_steady_clock()](const answer& outcome) {
+                   self->server_.stats_.add(command, outcome, read_steady_clock() - began);
                    self->respond(id, outcome);
                    self->close_request(weight);
                  },
@@ -187,9 +208,11 @@ private:
   framer framer_;
   credentials caller_;
   std::mutex mutex_;
-  credentials subscriber_; ///< A copy for other threads, which `mutex_` guards.
+  credentials subscriber_{caller_}; ///< A copy for other threads, which `mutex_` guards.
   std::shared_ptr<std::atomic<presence>> gone_ = std::make_shared<std::atomic<presence>>(presence::here);
   std::atomic<std::size_t> weight_ = 0;
+  moment known_until_ = doomsday;
+  std::atomic<instant> trial_end_ = never;
   std::atomic<bool> ending_ = false;
   std::atomic<bool> taking_aside_ = false;
 };

@@ -2,12 +2,13 @@
 
 #include "actors/entity.hpp"
 #include "runtime/net/network.hpp"
+#include "runtime/observe/command_stats.hpp"
 #include "runtime/rpc/access.hpp"
 #include "schemas/commands.hpp"
 
 namespace troupe {
 
-/// Carries out a command whose fields passed validation. A refusal that it throws is the answer.
+/// Checks a command, and carries it out. A refusal that it throws is the answer.
 using dispatcher = std::function<void(const command_spec& command, const field& request, credentials& caller,
                                       const std::weak_ptr<listener>& connection, reply& done)>;
 
@@ -16,10 +17,10 @@ class rpc_server {
 public:
   using runner = std::function<void(std::function<void()>)>;
 
-  rpc_server(dispatcher dispatch, runner run_aside)
-      : dispatch_{std::move(dispatch)}, run_aside_{std::move(run_aside)} {}
+  rpc_server(dispatcher dispatch, runner run_aside, command_stats& stats)
+      : dispatch_{std::move(dispatch)}, run_aside_{std::move(run_aside)}, stats_{stats} {}
 
-  std::shared_ptr<stream_handler> make_connection(credentials caller = credentials{});
+  std::shared_ptr<stream_handler> make_connection(credentials caller);
   std::size_t connections() const { return connections_; }
   /// Requests that have not been answered.
   std::size_t open_requests() const { return open_requests_; }
@@ -29,6 +30,7 @@ private:
 
   dispatcher dispatch_;
   runner run_aside_;
+  command_stats& stats_;
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> open_requests_ = 0;
 };

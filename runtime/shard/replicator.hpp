@@ -86,6 +86,7 @@ public:
   /// Starts a checkpoint now. The tail is empty once it has ended, unless more has been written.
   void hurry_checkpoint() { next_checkpoint_ = instant::min(); }
   /// Whether anything may soon wait for a checkpoint to end.
+  bool is_nearly_crowded() const { return tail_bytes_ >= settings_.tail_bytes / 8 * 7; }
   bool needs_room() const { return next_checkpoint_ == instant::min() || tail_bytes_ >= settings_.tail_bytes / 2; }
   /// Answers every write that waits, and refuses all that follow.
   void stop();

@@ -75,6 +75,7 @@ void shard_host::with_replicator(absl::FunctionRef<void(replicator&)> work) {
   work(replicator_);
   if (const bool needs_room = replicator_.needs_room(); around_.needs_room != needs_room)
     around_.needs_room = needs_room;
+  is_nearly_crowded_.store(replicator_.is_nearly_crowded(), std::memory_order_relaxed);
 }
 
 void shard_host::stop() {

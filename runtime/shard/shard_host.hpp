@@ -51,6 +51,7 @@ public:
   supervisor& supervisor_of(shard_id shard) { return *supervisors_[index_for(shard)]; }
   const std::vector<std::unique_ptr<supervisor>>& supervisors() const { return supervisors_; }
   replicator::figures measure();
+  bool is_nearly_crowded() const { return is_nearly_crowded_; }
   /// Why the disk is not taking writes, if it is not.
   std::optional<std::string> trouble() const;
 
@@ -85,6 +86,7 @@ private:
   journal_writer journal_;
   std::vector<std::unique_ptr<supervisor>> supervisors_;
   std::atomic<std::size_t> unsaved_supervisors_ = 0;
+  std::atomic<bool> is_nearly_crowded_ = false;
   bool had_lease_ = false;
   shipper shipper_{data_.snapshots()};
   snapshot_writer snapshots_;
