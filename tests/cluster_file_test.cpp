@@ -61,7 +61,7 @@ TEST_CASE("troupe check passes a file as Windows saves it, and names a fault wit
   write_file(file, "nodes:\n  - {name: a, client: '0.0.0.0:7400'}\n");
   const outcome refused = run_troupe({"check", file});
   CHECK(refused.status == 2);
-  CHECK_CONTAINS(refused.errors, "line 2: nodes[0].client: must be a loopback address");
+  CHECK_CONTAINS(refused.errors, "line 2: nodes[0].client: is not a loopback address");
   CHECK(run_troupe({"check", folder.path() / "absent.yaml"}).status == 2);
   CHECK(run_troupe({"chekc"}).status == 2);
 }

@@ -71,7 +71,7 @@ TEST_CASE("the journal is trimmed, and actors keep to the memory budget") {
   CHECK(std::filesystem::file_size(node.path("data/journal.mdb")) < 20 * mib);
   check_rounds(node, 40);
   wait_until("actors to sleep", [&] { return status_of(node, "memory") <= std::int64_t{mib}; });
-  CHECK(node.get("actor.list", "{asleep: true, limit: 0}", "total") == std::to_string(users + 1));
+  CHECK(node.get("actor.list", "{kind: profile, asleep: true, limit: 0}", "total") == std::to_string(users + 1));
 }
 
 TEST_CASE("text with control characters is the same after snapshots and restarts") {

@@ -16,6 +16,7 @@ public:
       steps_.push_back(step.content().is_map() ? asked.filter_in(step) : filter{step.ids(), {}});
       if (!step.content().is_map() && steps_.back().actions.empty())
         step.fail("expected an action, a list of them, or {action, where}");
+      asked.reader.check_may_see(steps_.back());
     }
     if (steps_.empty())
       request["steps"].fail("is empty");

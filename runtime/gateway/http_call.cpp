@@ -115,7 +115,7 @@ void http_call::post_command(const httplib::ContentReader& read) {
     check_host();
   const std::string body = read_body(read);
   const std::string method = request_.matches[1];
-  if (method == "stream.subscribe")
+  if (method == "stream.subscribe" && client.ask(method).error().code != error_code::denied)
     refuse("stream.subscribe needs a connection to the client port; over HTTP, use stream.read with `wait`");
   const std::string fields = trim(body).empty() ? pack_map() : from_json(body);
   const answer outcome = client.ask(method, fields);

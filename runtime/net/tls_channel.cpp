@@ -129,6 +129,10 @@ std::optional<std::string> tls_channel::shake_hands() {
 }
 
 std::optional<std::string> tls_channel::take(std::string_view wire, std::string& plain) {
+  // OpenSSL would take a MessagePack request for the start of a long SSL 2 record, and wait for the rest.
+  if (constexpr char handshake_record = 0x16; BIO_number_written(SSL_get_rbio(session_.get())) == 0 &&
+                                              SSL_is_server(session_.get()) == 1 && !wire.starts_with(handshake_record))
+    return "it does not speak TLS";
   BIO_write(SSL_get_rbio(session_.get()), wire.data(), static_cast<int>(wire.size()));
   if (auto failure = is_open_ ? std::nullopt : shake_hands(); !is_open_)
     return failure;

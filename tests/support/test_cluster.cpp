@@ -51,6 +51,13 @@ std::vector<std::string> test_cluster::running() const {
   return names;
 }
 
+rpc_client test_cluster::connect(const std::string& name) const {
+  rpc_client made{client(name), 60s};
+  if (!ca.empty())
+    made.socket().secure({client(name).host, ca});
+  return made;
+}
+
 void test_cluster::wait_ready() {
   std::string last;
   const auto is_ready = [&](const std::string& name) {

@@ -27,12 +27,14 @@ public:
   std::filesystem::path file() const { return folder_.path() / "cluster.yaml"; }
   std::filesystem::path data(const std::string& name) const { return folder_.path() / name; }
 
-  rpc_client connect(const std::string& name) const { return rpc_client{client(name), 60s}; }
+  rpc_client connect(const std::string& name) const;
   /// `fields` is YAML. Gives the part of the result at the path, or else the error's code.
   std::string get(const std::string& via, std::string_view method, std::string_view fields,
                   std::string_view path) const;
   /// A user whose profile that node owns now.
   std::string user_of(const std::string& name) const;
+
+  std::string ca = {}; ///< With this file, it connects with TLS.
 
 private:
   struct addresses {

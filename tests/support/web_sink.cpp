@@ -5,6 +5,19 @@
 #include <httplib.h>
 
 namespace troupe::testing {
+namespace {
+
+httplib::Client client_for(std::uint16_t port) {
+  httplib::Client client{"127.0.0.1", port};
+  client.set_read_timeout(60);
+  return client;
+}
+
+std::string summary_of(const httplib::Result& got) {
+  return got ? fmt::format("{} {}", got->status, got->body) : httplib::to_string(got.error());
+}
+
+} // namespace
 
 struct web_sink::state {
   httplib::Server server;
@@ -54,12 +67,12 @@ std::size_t web_sink::requests() const {
   return state_->requests;
 }
 
-std::string post_to(std::uint16_t port, const std::string& path, const std::string& body,
-                    const std::multimap<std::string, std::string>& headers) {
-  httplib::Client client{"127.0.0.1", port};
-  client.set_read_timeout(60);
-  const auto got = client.Post(path, {headers.begin(), headers.end()}, body, "application/json");
-  return got ? fmt::format("{} {}", got->status, got->body) : httplib::to_string(got.error());
+std::string get_from(std::uint16_t port, const std::string& path, const http_headers& headers) {
+  return summary_of(client_for(port).Get(path, httplib::Headers{headers.begin(), headers.end()}));
+}
+
+std::string post_to(std::uint16_t port, const std::string& path, const std::string& body, const http_headers& headers) {
+  return summary_of(client_for(port).Post(path, {headers.begin(), headers.end()}, body, "application/json"));
 }
 
 } // namespace troupe::testing

@@ -28,8 +28,11 @@ private:
   std::unique_ptr<state> state_;
 };
 
-/// Gives the status, a space and the body.
+using http_headers = std::multimap<std::string, std::string>;
+
+/// Both give the status, a space and the body.
+std::string get_from(std::uint16_t port, const std::string& path, const http_headers& headers = {});
 std::string post_to(std::uint16_t port, const std::string& path, const std::string& body,
-                    const std::multimap<std::string, std::string>& headers = {});
+                    const http_headers& headers = {});
 
 } // namespace troupe::testing
