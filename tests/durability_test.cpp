@@ -1,4 +1,5 @@
-#include "tests/check.hpp"
+#include "tests/scripted_host.hpp"
+#include "tests/support/stored_bytes.hpp"
 
 #include <sys/resource.h>
 
@@ -144,15 +145,42 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
   write_file(node.path("data/FORMAT"), "troupe 99\n");
-  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 4");
+  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 5");
 }
 
-void replace_in(const std::filesystem::path& file, std::string_view from, std::string_view to) {
-  std::string bytes = read_file(file);
-  REQUIRE(contains(bytes, from));
-  for (std::size_t at = bytes.find(from); at != std::string::npos; at = bytes.find(from, at + 1))
-    bytes.replace(at, from.size(), to);
-  write_file(file, bytes);
+TEST_CASE("a data folder that others could read is made private") {
+  using std::filesystem::perms;
+  test_node node;
+  node.stop(SIGTERM);
+  REQUIRE(process{{"chmod", "-R", "a+rX", node.path("data")}}.wait() == 0);
+  node.start();
+  CHECK(std::filesystem::status(node.path("data")).permissions() == perms::owner_all);
+  for (const auto& each : std::filesystem::directory_iterator{node.path("data")})
+    CHECK_MESSAGE(each.status().permissions() == (perms::owner_read | perms::owner_write), each.path().string());
+}
+
+TEST_CASE("no password is stored in the clear, and a change of the secret needs the old one") {
+  const scripted_host host{host_protocol::line};
+  const auto with = [&](std::string_view secrets) {
+    return fmt::format("cluster: {{{}}}\n{}", secrets, host.host_entry());
+  };
+  test_node node{with("")};
+  node.ask("terminal.add", "{terminal_no: T0, agent_id: A, host: h, password: sesame}");
+  const auto use_and_kill = [&] {
+    CHECK(node.get("terminal.run", "{agent_id: A, commands: [SHOW], wait: 1m}", "replies.0") == "OK");
+    node.stop(SIGKILL);
+    CHECK_FALSE(is_anywhere_in(node.path("data"), "sesame"));
+  };
+  use_and_kill();
+  for (const std::string_view secrets : {"secret: one", "secret: two, old_secret: one", "secret: two"}) {
+    // As a crash leaves it, in the middle of an earlier try.
+    write_file(node.path("data/catalog.mdb.new"), "half");
+    node.write_config(with(secrets));
+    node.start();
+    use_and_kill();
+    node.write_config(with(secrets == "secret: one" ? "" : "secret: one"));
+    CHECK_CONTAINS(refusal_from([&] { node.start(); }), "cluster.old_secret");
+  }
 }
 
 TEST_CASE("a damaged journal stops the node from starting") {

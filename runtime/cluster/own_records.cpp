@@ -1,7 +1,5 @@
 #include "runtime/cluster/own_records.hpp"
 
-#include "schemas/seal.hpp"
-
 namespace troupe {
 namespace {
 
@@ -10,10 +8,10 @@ const std::string copies_key = "c";
 
 } // namespace
 
-own_records::own_records(database& store) : store_{store} {
+own_records::own_records(catalog_file& store) : store_{store} {
   catalog_entries old_entries;
-  store_.scan({}, std::string{'\0'}, [&](std::string_view key, std::string_view sealed) {
-    sequence in{unseal(key, sealed)};
+  for (const auto& [key, content] : store_.read()) {
+    sequence in{content};
     if (key == last_file_key) {
       for (last_file_.emplace(); !in.done();) {
         const entry_name name{enum_of<section>(in.take()), std::string{in.take().text()}};
@@ -28,13 +26,12 @@ own_records::own_records(database& store) : store_{store} {
     } else if (key.starts_with('e')) {
       catalog_entry entry{{}, in.take().natural(), in.take().natural(), in.take().boolean()};
       entry.packed = std::make_shared<const std::string>(in.rest());
-      old_entries.emplace(entry_name{static_cast<section>(key[1]), std::string{key.substr(2)}}, std::move(entry));
+      old_entries.emplace(entry_name{static_cast<section>(key[1]), key.substr(2)}, std::move(entry));
       format_1_keys_.emplace_back(key);
     } else {
-      values_.emplace(key, in.rest());
+      values_.emplace(key, content);
     }
-    return true;
-  });
+  }
   if (!format_1_catalog_)
     return;
   format_1_catalog_->catalog = std::make_shared<const catalog_entries>(std::move(old_entries));
@@ -71,22 +68,20 @@ control::settings own_records::settings_for(const cluster_file& file, const node
 void own_records::remember_file(const catalog::file_hashes& seen, std::size_t copies, const std::string& name) {
   if (last_file_ == seen && last_copies_ == copies && last_name_ == name && format_1_keys_.empty())
     return;
-  store_.write([&](database::changes& out) {
-    packer hashes;
-    for (const auto& [entry, hash] : seen)
-      hashes.put_all(entry.part, entry.name, hash);
-    out.put(last_file_key, hashes.bytes());
-    out.put(copies_key, pack(copies, name));
-    for (const std::string& key : format_1_keys_)
-      out.erase(key);
-  });
+  packer hashes;
+  for (const auto& [entry, hash] : seen)
+    hashes.put_all(entry.part, entry.name, hash);
+  catalog_file::changes made{{last_file_key, hashes.take()}, {copies_key, pack(copies, name)}};
+  for (const std::string& key : format_1_keys_)
+    made[key];
+  store_.write(made);
 }
 
 bool own_records::store(const stored_values& changes) {
-  return !store_.write([&](database::changes& out) {
-    for (const auto& [key, content] : changes)
-      content.empty() ? out.erase(key) : out.put(key, content);
-  });
+  catalog_file::changes made;
+  for (const auto& [key, content] : changes)
+    made[key] = content.empty() ? std::nullopt : std::optional{content};
+  return !store_.write(made);
 }
 
 } // namespace troupe

@@ -2,7 +2,7 @@
 
 #include "runtime/cluster/catalog.hpp"
 #include "runtime/cluster/control.hpp"
-#include "runtime/store/database.hpp"
+#include "runtime/store/catalog_file.hpp"
 #include "schemas/cluster_file.hpp"
 
 namespace troupe {
@@ -18,7 +18,7 @@ struct recovery {
 class own_records {
 public:
   /// Throws `damage`.
-  explicit own_records(database& store);
+  explicit own_records(catalog_file& store);
 
   /// Each is to be called once. The second throws a refusal if the folder is another node's.
   stored_values take_values() { return std::move(values_); }
@@ -31,7 +31,7 @@ public:
   bool store(const stored_values& changes);
 
 private:
-  database& store_;
+  catalog_file& store_;
   stored_values values_;
   std::optional<catalog::file_hashes> last_file_;
   std::size_t last_copies_ = 0;

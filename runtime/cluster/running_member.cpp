@@ -9,8 +9,8 @@
 namespace troupe {
 running_member::running_member(const cluster_file& file, const node_settings& self, const std::vector<kind>& kinds,
                                network& net, warnings& problems, options given)
-    : file_{file}, self_{self}, problems_{problems}, options_{std::move(given)}, data_{self.data},
-      records_{data_.catalog()},
+    : file_{file}, self_{self}, problems_{problems}, options_{std::move(given)},
+      data_{self.data, {file.secret, file.old_secret}}, records_{data_.catalog()},
       control_{*this, records_.settings_for(file, self, options_.recovers), records_.take_values()},
       id_{control_.self().id}, router_{*this, id_, secure_random()},
       outlinks_{{net, self.name, file.folder, [this] { return view()->state; },
@@ -134,6 +134,7 @@ void running_member::tick() {
   router_.tick();
   outbox_.flush();
   outlinks_.tick();
+  backups_.forget_stalled();
 }
 
 void running_member::follow_members(const cluster_state& before, const cluster_state& after) {

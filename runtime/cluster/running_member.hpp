@@ -57,6 +57,8 @@ public:
   outbox& pieces() { return outbox_; }
   shard_host& shards() { return shards_; }
   data_folder& data() { return data_; }
+  /// Not the one that fills copies, so that no backup makes a transfer start again.
+  shipper& backups() { return backups_; }
 
 private:
   enum class channel : std::uint8_t { replication, requests, relay };
@@ -90,6 +92,7 @@ private:
   options options_;
   data_folder data_;
   own_records records_;
+  shipper backups_{data_.snapshots()};
   mutable std::mutex view_mutex_; ///< Guards the next two.
   std::shared_ptr<const cluster_view> view_ = std::make_shared<const cluster_view>();
   std::map<node_id, std::string> strangers_; ///< Senders that have joined in a state that this node has yet to see.

@@ -61,14 +61,16 @@ void database::changes::erase(std::string_view key) {
     check_write(status);
 }
 
-database::database(std::filesystem::path file) : file_{std::move(file)}, environment_{nullptr, mdb_env_close} {
+database::database(std::filesystem::path file, access wanted)
+    : file_{std::move(file)}, environment_{nullptr, mdb_env_close} {
   try {
     MDB_env* made = nullptr;
     check_write(mdb_env_create(&made));
     environment_.reset(made);
     check_write(mdb_env_set_mapsize(made, map_bytes));
     check_write(mdb_env_set_maxreaders(made, most_readers));
-    check_write(mdb_env_open(made, file_.c_str(), MDB_NOSUBDIR | MDB_NOTLS, 0600));
+    const unsigned limited = wanted == access::read_only ? MDB_RDONLY | MDB_NOLOCK : 0;
+    check_write(mdb_env_open(made, file_.c_str(), MDB_NOSUBDIR | MDB_NOTLS | limited, 0600));
     // LMDB trusts the file's length, and would fault on reading past it.
     MDB_envinfo used{};
     MDB_stat pages{};
@@ -168,6 +170,12 @@ std::uintmax_t database::file_bytes() const {
   std::error_code failure;
   const std::uintmax_t bytes = std::filesystem::file_size(file_, failure);
   return failure ? 0 : bytes;
+}
+
+std::size_t database::record_count() const {
+  MDB_stat pages{};
+  check_read(mdb_env_stat(environment_.get(), &pages));
+  return pages.ms_entries;
 }
 
 } // namespace troupe

@@ -52,8 +52,14 @@ public:
     unsigned table_;
   };
 
+  /// `read_only` leaves no trace, and requires that nothing else writes to the file.
+  enum class access : std::uint8_t { read_write, read_only };
+
+  /// No key is before this.
+  static constexpr std::string_view first_key{"\0", 1};
+
   /// Throws a refusal.
-  explicit database(std::filesystem::path file);
+  explicit database(std::filesystem::path file, access wanted = access::read_write);
 
   /// Both are safe from any thread, and throw `damage`.
   std::optional<std::string> get(std::string_view key) const { return view{*this}.get(key); }
@@ -73,6 +79,8 @@ public:
   /// Whether a write has been under way for longer than that.
   bool is_stuck(duration longest) const;
   std::uintmax_t file_bytes() const;
+  /// How many records LMDB has counted in.
+  std::size_t record_count() const;
 
 private:
   std::optional<error> note_failure(int status, bool was_committing);

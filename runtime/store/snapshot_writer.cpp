@@ -5,6 +5,11 @@
 
 namespace troupe {
 
+void put_batch(database::changes& out, const snapshot_batch& batch) {
+  for (const auto& [key, content] : batch)
+    content.empty() ? out.erase(key) : out.put(key, content);
+}
+
 snapshot_writer::snapshot_writer(database& store) : store_{store}, thread_{[this] { run(); }} {}
 
 snapshot_writer::~snapshot_writer() {
@@ -28,8 +33,7 @@ void snapshot_writer::run() {
   std::vector<job> taken;
   const auto write_taken = [&](database::changes& out) {
     for (const job& each : taken)
-      for (const auto& [key, content] : *each.batch)
-        content.empty() ? out.erase(key) : out.put(key, content);
+      put_batch(out, *each.batch);
   };
   while (true) {
     {

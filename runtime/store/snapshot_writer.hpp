@@ -13,6 +13,8 @@ namespace troupe {
 /// Values by key, written together. An empty value deletes its key.
 using snapshot_batch = absl::btree_map<std::string, std::string>;
 
+void put_batch(database::changes& out, const snapshot_batch& batch);
+
 /// Writes snapshots on a thread of its own. A batch is tried until it is written.
 class snapshot_writer {
 public:
