@@ -52,6 +52,7 @@ void terminal::follow_catalog(context& host) {
   if (started_ && std::exchange(catalog_version_, defs.version) == defs.version)
     return;
   catalog_version_ = defs.version;
+  is_paused_ = defs.is_paused;
   const auto found = defs.terminals.find(host.key());
   const auto current = found == defs.terminals.end() ? nullptr : found->second;
   if (current) {
@@ -114,7 +115,16 @@ void terminal::end_stale_conversation(instant now) {
 bool terminal::is_denied() const { return definition_ && record_.denied_revision == definition_->revision; }
 
 bool terminal::is_in_service() const {
-  return definition_ && record_.logged_out_of != definition_->created && !is_denied();
+  return definition_ && record_.logged_out_of != definition_->created && !is_denied() && !is_paused_;
+}
+
+const char* terminal::why_unwanted() const {
+  if (leave_by_ != never)
+    return "it is leaving this node";
+  if (!definition_)
+    return "not in the catalog";
+  return record_.logged_out_of == definition_->created ? "terminal.logout"
+                                                       : "the cluster was restored, and waits for cluster.resume";
 }
 
 void terminal::steer_session(context& host) {
@@ -132,10 +142,7 @@ void terminal::steer_session(context& host) {
     opened_for_.reset();
     if (is_denied())
       return session_.rest(host, terminal_state::login_failed, record_.denial_reason);
-    return session_.rest(host, terminal_state::logged_out,
-                         leave_by_ != never ? "it is leaving this node"
-                         : definition_      ? "terminal.logout"
-                                            : "not in the catalog");
+    return session_.rest(host, terminal_state::logged_out, why_unwanted());
   }
   const intent wanted{definition_->revision, remote_->revision, record_.logins_asked};
   if (std::exchange(opened_for_, wanted) != wanted)

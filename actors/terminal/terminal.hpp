@@ -51,6 +51,7 @@ private:
   bool is_in_service() const;
   bool is_wanted() const { return is_in_service() && leave_by_ == never; }
   bool is_denied() const;
+  const char* why_unwanted() const;
   bool is_idle(instant now) const;
   std::int64_t left_for_holders(const headroom& room) const;
   capacity capacity_in(const headroom& room, const capacity& reported, instant now) const;
@@ -79,6 +80,7 @@ private:
   bool denial_unstored_ = false;
   std::optional<std::int64_t> wanted_cost_; ///< Of a command that needs only credit, or has just left.
   bool started_ = false;
+  bool is_paused_ = false; ///< The cluster is, since a restore.
   instant leave_by_ = never;
 };
 
