@@ -1,6 +1,7 @@
 #include "runtime/store/database.hpp"
 #include "schemas/placement.hpp"
-#include "tests/check.hpp"
+#include "tests/scripted_host.hpp"
+#include "tests/support/stored_bytes.hpp"
 
 namespace troupe::testing {
 namespace {
@@ -39,6 +40,7 @@ void write_format_1(const std::filesystem::path& folder) {
 TEST_CASE("a data folder of format 1 opens whole") {
   test_node node{"features: {m: {fn: count}}", false};
   write_format_1(node.path("data"));
+  CHECK(run_troupe({"verify", node.path("data")}).status == 0);
   node.start();
   CHECK(node.get("event.put", "{pipeline: p, events: [{id: later, user: u, action: view, target: s1}]}", "accepted") ==
         "1");
@@ -48,7 +50,13 @@ TEST_CASE("a data folder of format 1 opens whole") {
     CHECK(node.get("profile.get", "{user: u}", "features") == R"({"m":3,"n":3})");
     CHECK(node.get("terminal.list", "{}", "terminals.0.terminal_no") == "T1");
   }
-  CHECK(read_file(node.path("data/FORMAT")) == "troupe 4\n");
+  CHECK(read_file(node.path("data/FORMAT")) == "troupe 5\n");
+}
+
+void unpack_folder(int format, const test_node& into) {
+  REQUIRE(process{{"tar", "-xf", fmt::format(TROUPE_SOURCE "/tests/formats/{}.tar.xz", format), "-C", into.path("")}}
+              .wait() == 0);
+  CHECK(run_troupe({"verify", into.path("data")}).status == 0);
 }
 
 // Each folder was written by the release of its format, which was then killed. User u has an event that expired
@@ -57,8 +65,7 @@ TEST_CASE("the data folders that earlier releases wrote open whole") {
   for (const int format : {2, 3}) {
     CAPTURE(format);
     test_node node{"", false};
-    REQUIRE(process{{"tar", "-xf", fmt::format(TROUPE_SOURCE "/tests/formats/{}.tar.xz", format), "-C", node.path("")}}
-                .wait() == 0);
+    unpack_folder(format, node);
     // A file with no definitions would take theirs away.
     write_file(node.path("shops.csv"), "id,name\ns1,Tea House\n");
     node.write_config(fmt::format(
@@ -82,6 +89,42 @@ TEST_CASE("the data folders that earlier releases wrote open whole") {
     process counter{{"sh", "-c", R"(gzip -dc "$0"/dt=*/*/* | wc -l)", node.path("lake")}};
     counter.wait();
     CHECK(counter.output() == "301\n");
+  }
+}
+
+// Each was written by the release of its format. User u has had a reward, and has an event in the journal. User big
+// has two pages of events, user gone was deleted, and a command added the terminal T0 and logged it out.
+TEST_CASE("the data folders and backups of later formats open whole, and then show no password") {
+  const scripted_host host{host_protocol::line};
+  test_node node{"cluster: {secret: fixture-secret, timezone: UTC}\n" + host.host_entry() +
+                     "features: {n: {fn: count}}\ntables: {shops: {file: shops.csv, key: id}}\n"
+                     "rules: {first: {action: buy, once: ever, emit: rewards}}",
+                 false};
+  write_file(node.path("shops.csv"), "id,name\ns1,Tea House\n");
+  SUBCASE("format 4") {
+    unpack_folder(4, node);
+    CHECK(is_anywhere_in(node.path("data"), "sesame"));
+  }
+  SUBCASE("format 5") { unpack_folder(5, node); }
+  SUBCASE("a backup of format 5") {
+    REQUIRE(run_troupe({"restore", TROUPE_SOURCE "/tests/formats/5.backup", "--config", node.path("cluster.yaml")})
+                .status == 0);
+  }
+  node.start();
+  CHECK(node.run({"apply", node.path("cluster.yaml")}).status == 0);
+  node.ask("cluster.resume");
+  CHECK(node.get("terminal.list", "{}", "terminals.0.state") == "logged_out");
+  node.ask("terminal.login", "{terminal_no: T0}");
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    CHECK(node.get("terminal.run", "{agent_id: A, commands: [SHOW], wait: 1m}", "replies.0") == "OK");
+    CHECK(node.get("profile.get", "{user: u}", "features.n") == "2");
+    CHECK(node.get("profile.events", "{user: u}", "events.0.attrs.name") == "Tea House");
+    CHECK(node.get("event.search", "{target: s1}", "count") == "101");
+    CHECK(node.get("event.put", "{events: [{id: g, user: gone, action: view, time: 1700000000000}]}", "accepted") ==
+          "0");
+    CHECK(node.get("stream.tail", "{stream: rewards}", "items.0.user") == "u");
+    node.restart(signal);
+    CHECK_FALSE(is_anywhere_in(node.path("data"), "sesame"));
   }
 }
 

@@ -8,16 +8,28 @@ namespace {
 const std::string identity_key = "i";
 const std::string shuns_key = "n";
 
+node_id node_id_from(std::uint64_t seed) { return node_id{(seed >> 1U) | 1U}; }
+
 identity next_start(const stored_values& stored, control::world& outside) {
   const auto found = stored.find(identity_key);
   identity self =
-      found != stored.end() ? identity::read(value{found->second}) : identity{node_id{(outside.random() >> 1U) | 1U}};
+      found != stored.end() ? identity::read(value{found->second}) : identity{node_id_from(outside.random())};
   if (std::exchange(self.is_recorded, false))
     self.boot = {self.boot.count + 1, outside.random()};
   return self;
 }
 
 } // namespace
+
+stored_values control::found_alone(cluster_state first, const node_description& self, std::uint64_t id_seed,
+                                   std::uint64_t cluster_seed) {
+  const identity founder{node_id_from(id_seed), cluster_seed | 1U};
+  first.members = {{self, founder.id, {}, 1}};
+  lay_out(first);
+  stored_values stored{{identity_key, founder.packed()}};
+  consensus::found(stored, founder.id, first);
+  return stored;
+}
 
 control::control(world& outside, settings given, stored_values stored)
     : world_{outside}, settings_{std::move(given)}, stored_{std::move(stored)}, identity_{next_start(stored_, outside)},

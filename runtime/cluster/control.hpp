@@ -53,6 +53,10 @@ public:
   using planner = std::function<std::string(const cluster_state&)>;
   using completion = absl::AnyInvocable<void(const std::optional<error>&)>;
 
+  /// What the control of `self` would have stored, had it founded a cluster of one with that state.
+  static stored_values found_alone(cluster_state first, const node_description& self, std::uint64_t id_seed,
+                                   std::uint64_t cluster_seed);
+
   /// Throws a refusal.
   control(world& outside, settings given, stored_values stored);
 
@@ -92,6 +96,9 @@ private:
     identity sender;
     instant heard;
   };
+
+  /// Makes a state that has its members the first of a log, and gives them the shards.
+  static void lay_out(cluster_state& first);
 
   const cluster_state& known_state() const;
   void remember_identity();

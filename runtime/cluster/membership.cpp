@@ -28,20 +28,24 @@ bool control::has_all_survivors() const {
   });
 }
 
+void control::lay_out(cluster_state& first) {
+  first.index = 2; // The library takes index 1 for an entry of the log, and would never send this state.
+  first.rearrange();
+  for (std::size_t shard = 0; shard < first.shards.size(); ++shard)
+    first.set_copies(shard_at(shard), first.targets(shard_at(shard)));
+}
+
 void control::found_if_due() {
   // Any founder that had joined a cluster would have been followed into it by now.
   const auto is_before = [&](const node_description& each) { return each.name < settings_.self.name; };
   if (std::any_of(settings_.founders.begin(), settings_.founders.end(), is_before) || !missing_founders().empty())
     return;
   cluster_state first = settings_.first_state;
-  first.index = 2; // The library takes index 1 for an entry of the log, and would never send this state.
   first.copies = settings_.copies;
   for (const node_description& each : settings_.founders)
     first.members.push_back(
         {each, each.name == settings_.self.name ? identity_.id : greetings_.at(each.name).sender.id, {}, 1});
-  first.rearrange();
-  for (std::size_t shard = 0; shard < first.shards.size(); ++shard)
-    first.set_copies(shard_at(shard), first.targets(shard_at(shard)));
+  lay_out(first);
   identity_.cluster = world_.random() | 1U;
   restart_log(&first);
 }

@@ -35,6 +35,19 @@ std::string pack_entity(packer& out, const database::view& stored, shard_id shar
   return next;
 }
 
+/// One step of one entity, as `pack_entity` packed it.
+struct shipped_entity {
+  static shipped_entity take(sequence& in) {
+    return {std::string{in.take().text()}, in.take().text(), in.take().boolean(), in.take().boolean(), in.take()};
+  }
+
+  std::string key;
+  std::string_view head;
+  bool is_first;
+  bool is_last;
+  value parts;
+};
+
 /// Deletes the entities that were erased while this node was away.
 void erase_overtaken(shelf& saved, shard_id shard, const std::vector<std::string>& traced_keys) {
   std::set<std::string> prefixes;
@@ -57,7 +70,7 @@ void erase_overtaken(shelf& saved, shard_id shard, const std::vector<std::string
 } // namespace
 
 std::optional<shipment> shipper::pack_step(shard_id shard, std::uint64_t transfer, position since,
-                                           const std::string& cursor) {
+                                           const std::string& cursor, std::span<const kind_id> kinds) {
   const value place = cursor.empty() ? value{} : value{cursor};
   std::string next_part{place.item(1).text()};
   std::unique_lock lock{mutex_};
@@ -72,18 +85,22 @@ std::optional<shipment> shipper::pack_step(shard_id shard, std::uint64_t transfe
   packer out;
   shipment made;
   std::size_t read = 0;
-  stored->scan(snapshot_prefix(snapshot_area::head, shard), place.item(0).text(),
-               [&](std::string_view key, std::string_view sealed) {
-                 const bool is_full = read + out.size() >= step_bytes;
-                 const std::string_view head = unseal(key, sealed);
-                 if (!is_full && snapshot_head::read(head).place.at > since)
-                   next_part = pack_entity(out, *stored, shard, key, head, next_part);
-                 else
-                   read += head.size() / 4;
-                 if (is_full || !next_part.empty())
-                   made.cursor = pack_list(blob{key}, blob{next_part});
-                 return made.cursor.empty();
-               });
+  const auto visit = [&](std::string_view key, std::string_view sealed) {
+    const bool is_full = read + out.size() >= step_bytes;
+    const std::string_view head = unseal(key, sealed);
+    if (!is_full && snapshot_head::read(head).place.at > since)
+      next_part = pack_entity(out, *stored, shard, key, head, next_part);
+    else
+      read += head.size() / 4;
+    if (is_full || !next_part.empty())
+      made.cursor = pack_list(blob{key}, blob{next_part});
+    return made.cursor.empty();
+  };
+  if (kinds.empty())
+    stored->scan(snapshot_prefix(snapshot_area::head, shard), place.item(0).text(), visit);
+  for (const kind_id each : kinds)
+    if (made.cursor.empty())
+      stored->scan(snapshot_key(snapshot_area::head, shard, {each, {}}), place.item(0).text(), visit);
   made.entities = out.take();
   lock.lock();
   made.ends_within_entity = !next_part.empty();
@@ -99,15 +116,18 @@ void shipper::forget_stalled() {
   std::erase_if(views_, [](const auto& each) { return read_steady_clock() > each.second.used + 30s; });
 }
 
+stamp last_place_in(std::string_view entities) {
+  stamp last;
+  for (sequence in{entities}; !in.done();)
+    last = std::max(last, snapshot_head::read(shipped_entity::take(in).head).place);
+  return last;
+}
+
 shelved shelve_entities(const surroundings& node, shelf& saved, shard_id shard, std::string_view entities) {
   shelved outcome;
   std::vector<std::string> traced_keys;
   for (sequence in{entities}; !in.done();) {
-    std::string key{in.take().text()};
-    const std::string_view head = in.take().text();
-    const bool is_first = in.take().boolean();
-    const bool is_last = in.take().boolean();
-    const value parts = in.take();
+    auto [key, head, is_first, is_last, parts] = shipped_entity::take(in);
     if (is_traced(key))
       traced_keys.push_back(key);
     std::string parked = snapshot_key(snapshot_area::parked, shard, address_in(key));

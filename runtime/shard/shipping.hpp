@@ -6,7 +6,7 @@ namespace troupe {
 
 struct shipment {
   std::string entities;
-  std::string cursor; ///< Empty after the last.
+  std::string cursor; ///< The next entity's key and part, as a list. Empty after the last.
   bool ends_within_entity = false;
 };
 
@@ -17,7 +17,9 @@ public:
 
   /// Some of the entities that changed after `since`. Nothing if the transfer has been forgotten.
   /// Throws `damage`, or a refusal if the shard has an actor that could not be saved.
-  std::optional<shipment> pack_step(shard_id shard, std::uint64_t transfer, position since, const std::string& cursor);
+  /// With any `kinds`, which must be in order, it packs only those.
+  std::optional<shipment> pack_step(shard_id shard, std::uint64_t transfer, position since, const std::string& cursor,
+                                    std::span<const kind_id> kinds = {});
   void forget_stalled();
 
 private:
@@ -31,6 +33,9 @@ private:
   std::mutex mutex_;
   std::map<std::uint64_t, open_view> views_; ///< By transfer.
 };
+
+/// The latest place that any entity of a step has.
+stamp last_place_in(std::string_view entities);
 
 struct shelved {
   bool is_unfinished = false; ///< The last entity has more steps to come.
