@@ -185,15 +185,15 @@ TEST_CASE("after a restore nothing outside is touched until cluster.resume, and 
              [&] { return host.count("SI") == 1 && payer.requests() > 0 && exported() == "event-a\n"; });
   require_success(live.run({"backup", live.path("b")}));
   live.stop(SIGKILL);
-  payer.answer_with(200);
 
   test_node drill{definitions, false};
   require_success(restore(live.path("b"), drill));
   drill.start();
+  payer.answer_with(200);
   drill.ask("event.put", "{events: [{id: event-b, user: u, action: view}]}");
   for (const int signal : {SIGKILL, SIGTERM}) {
     CHECK(drill.ask("terminal.login", "{terminal_no: T0}") == "null");
-    CHECK(drill.ask("terminal.run", "{agent_id: A, commands: [SHOW], wait: 300ms}") == "unavailable");
+    CHECK(drill.ask("terminal.run", "{agent_id: A, commands: [SHOW], wait: 300ms}") == "busy");
     CHECK(drill.get("terminal.list", "{}", "terminals.0.state") == "logged_out");
     CHECK_CONTAINS(drill.get("terminal.list", "{}", "terminals.0.reason"), "cluster.resume");
     require_success(drill.run({"apply", drill.path("cluster.yaml")}));
@@ -253,7 +253,7 @@ TEST_CASE("a backup needs a service that may see everything, and replaces no oth
     return node.run({"backup", node.path(file), "--token", service + "-0123456789"});
   };
   CHECK_CONTAINS(back_up("b", "viewer").errors, "`allow`");
-  CHECK_CONTAINS(back_up("b", "masked").errors, "`mask`");
+  CHECK_CONTAINS(back_up("b", "masked").errors, "has a mask");
   CHECK_CONTAINS(back_up("cluster.yaml", "keeper").errors, "is not a backup");
   CHECK_CONTAINS(failure_of(back_up("nowhere/b", "keeper")), "cannot write");
   CHECK(names_in(node.path("")) == std::vector<std::string>{"cluster.yaml", "data"});

@@ -96,10 +96,7 @@ const std::string& key_in(shard_id shard) {
   return keys[index_of(shard)];
 }
 
-void back_up(running_member& member, const command_request& request, reply& done) {
-  if (!request.from.mask.empty())
-    refuse(error_code::denied, "service {} has a `mask`, and a backup leaves nothing out",
-           in_quotes(request.from.name));
+void back_up(running_member& member, const field& request, reply& done) {
   if (!request["shard"])
     return done(describe_cluster(member));
   const shard_id shard = step_request::read(request, member.shards().around().kinds).shard;
@@ -118,8 +115,7 @@ void resume(running_member& member, reply& done) {
 } // namespace
 
 command_handlers backup_commands(running_member& member) {
-  return {{"cluster.backup",
-           [&member](front&, const command_request& request, reply& done) { back_up(member, request, done); }},
+  return {{"cluster.backup", [&member](front&, const field& request, reply& done) { back_up(member, request, done); }},
           {"cluster.resume", [&member](front&, const field&, reply& done) { resume(member, done); }}};
 }
 
