@@ -51,7 +51,7 @@ find_library(raft_LIBRARY libraft.a HINTS ${RAFT_LIBDIR} REQUIRED)
 pkg_check_modules(LUA REQUIRED lua5.4-c++)
 pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
 find_library(httplib_LIBRARY cpp-httplib HINTS ${HTTPLIB_LIBDIR} REQUIRED)
-set_source_files_properties(runtime/gateway/http_call.cpp runtime/gateway/http_door.cpp tests/support/web_sink.cpp PROPERTIES
+set_source_files_properties(runtime/gateway/http_call.cpp runtime/gateway/http_door.cpp runtime/gateway/http_server.cpp tests/support/web_sink.cpp PROPERTIES
                             COMPILE_OPTIONS "${HTTPLIB_CFLAGS_OTHER}" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(schemas/script.cpp PROPERTIES INCLUDE_DIRECTORIES "${LUA_INCLUDE_DIRS}")
 

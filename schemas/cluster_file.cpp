@@ -187,6 +187,12 @@ std::vector<std::string> cluster_file::weaknesses() const {
   if (nodes.size() > 1 && copies == 1)
     found.emplace_back(
         "with `copies: 1`, the shards of a node that is down are unavailable, and are lost with its disk");
+  const auto is_secret = [](const auto& each) {
+    return each.first.part == section::terminals || each.first.part == section::services;
+  };
+  if (secret.empty() && entries && std::ranges::any_of(*entries, is_secret))
+    found.emplace_back(
+        "without cluster.secret, whoever has a data folder or a backup can decrypt its passwords and tokens");
   std::map<std::string, std::size_t> sizes;
   for (const node_settings& each : nodes)
     ++sizes[each.zone];

@@ -58,8 +58,8 @@ constexpr field_spec sample =
     takes("sample", field_type::any, "Only this share of the users, such as 0.1. Counts are not scaled up.");
 constexpr field_spec deadline =
     takes("timeout", field_type::duration, "Give up after this long, at most 1h. Default: 30s.");
-constexpr field_spec section = needs("section", field_type::id, "`pipelines`, `features` or `rules`.");
-constexpr field_spec entry = needs("name", field_type::id, "Which of them.");
+constexpr field_spec edited_section = needs("section", field_type::id, "`pipelines`, `features` or `rules`.");
+constexpr field_spec edited_name = needs("name", field_type::id, "Which of them.");
 constexpr bool bulky = true;
 constexpr bool sees_all = true;
 
@@ -161,6 +161,20 @@ const std::vector<command_spec>& all_commands() {
        "{changes: [{entry, change, deletes_data}]}",
        !bulky,
        sees_all},
+      {"cluster.backup",
+       permission::deletes,
+       "Gives one step of a backup. `troupe backup` is the way to call it.",
+       {takes("shard", field_type::count, "Whose actors to give. Without it, the catalog."),
+        takes("kinds", field_type::ids, "Only actors of these kinds."),
+        takes("cursor", field_type::list, "From the step before. A shard's last step gives nil.")},
+       "{actors, cursor}, or {format, time, lock, catalog, nodes: [{id, client}]}",
+       bulky,
+       sees_all},
+      {"cluster.resume",
+       permission::admin,
+       "Ends the pause after a restore: terminals log in, and readers, senders and exports start.",
+       {},
+       "{resumed}"},
 
       {"definition.list",
        permission::admin,
@@ -173,7 +187,7 @@ const std::vector<command_spec>& all_commands() {
        permission::admin,
        "Shows what a sample would become with a changed definition, for users with no earlier events. It stores "
        "nothing.",
-       {section, entry, needs("text", field_type::text, "The definition as YAML."),
+       {edited_section, edited_name, needs("text", field_type::text, "The definition as YAML."),
         needs("sample", field_type::text, "Up to 1,000 records in the pipeline's format, or else events in JSON."),
         takes("pipeline", field_type::id, "For a feature or a rule: the pipeline that the sample goes through.")},
        "{events: [{stages: [{step, event}], to: [name], outcome}], profiles: [{user, features}], rewards, warnings}",
@@ -182,7 +196,7 @@ const std::vector<command_spec>& all_commands() {
       {"definition.put",
        permission::deletes,
        "Adds, changes, removes or rolls back one definition. Give one of `text`, `remove` and `restore`.",
-       {section, entry,
+       {edited_section, edited_name,
         needs("revision", field_type::count,
               "The one that was edited, or 0 for a new entry. If it has changed since, this fails."),
         takes("text", field_type::text, "The definition as YAML. A `<hidden>` that is left as it was keeps its value."),
@@ -194,7 +208,7 @@ const std::vector<command_spec>& all_commands() {
       {"definition.history",
        permission::admin,
        "Gives a definition's last 20 versions, newest first. With no fields, it lists those that have been changed.",
-       {takes(section.name, section.type, section.help), takes(entry.name, entry.type, entry.help)},
+       {takes("section", field_type::id, edited_section.help), takes("name", field_type::id, edited_name.help)},
        "{versions: [{revision, time, service, text}]} or {entries: [{section, name}]}",
        bulky,
        sees_all},

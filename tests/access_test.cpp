@@ -9,15 +9,14 @@
 namespace troupe::testing {
 namespace {
 
-const std::string admin = "services:\n" + service("admin", "allow: ['*']");
-const std::string counted = "features: {n: {fn: count}}\n";
+const std::string with_count = "features: {n: {fn: count}}\n";
 
 std::string put_as(rpc_client& client, std::string_view fields) {
   return shown(client.ask("event.put", from_yaml(fields)));
 }
 
 TEST_CASE("every command is refused without its permission, over TCP and HTTP") {
-  std::string services = admin;
+  std::string services = admin_service;
   for (const command_spec& command : all_commands()) {
     std::vector<std::string_view> others = command_names();
     std::erase(others, command.name);
@@ -42,8 +41,8 @@ TEST_CASE("every command is refused without its permission, over TCP and HTTP") 
 
 TEST_CASE("a service is held to its agents") {
   scripted_host host;
-  web_node node{host.definitions(1) + "  - {terminal_no: X, agent_id: OTHER, host: h, password: sesame}\n" + admin +
-                service("desk", "allow: ['*'], agents: ['A*']")};
+  web_node node{host.definitions(1) + "  - {terminal_no: X, agent_id: OTHER, host: h, password: sesame}\n" +
+                admin_service + service("desk", "allow: ['*'], agents: ['A*']")};
   node.as("desk");
   CHECK(node.get("terminal.run", "{agent_id: A, commands: [BOOK], wait: 1m}", "replies.0") == "OK");
   CHECK_FALSE(contains(node.ask("terminal.list"), "OTHER"));
@@ -68,17 +67,18 @@ TEST_CASE("a service is held to its agents") {
 }
 
 TEST_CASE("a service is held to its actions, in writes and in reads") {
-  web_node node{"features: {views: {fn: count, action: view}, all: {fn: count}}\npipelines: {p: {transform: [{map: "
+  web_node node{"features: {views: {fn: count, action: view}, all: {fn: count}, paid: {fn: count, action: pay, days: "
+                "1}}\npipelines: {p: {transform: [{map: "
                 "action, values: {view: "
                 "pay}}]}}\n" +
-                admin + service("web", "allow: ['*'], actions: [view]")};
+                admin_service + service("web", "allow: ['*'], actions: [view]")};
   node.as("admin").ask("event.put", "{events: [{user: u, action: pay}]}");
   node.as("web");
   CHECK(node.get("event.put", "{events: [{user: u, action: view}]}", "accepted") == "1");
   CHECK(node.ask("event.put", "{events: [{user: u, action: view}, {user: u, action: pay}]}") == "denied");
   CHECK(node.ask("event.put", "{pipeline: p, events: [{user: u, action: view}]}") == "denied");
   CHECK(post_to(node.port, "/events", R"({"user": "u", "action": "pay"})", bearer("web")).starts_with("403 "));
-  CHECK(node.get("profile.get", "{user: u}", "features") == R"({"all":null,"views":1})");
+  CHECK(node.get("profile.get", "{user: u}", "features") == R"({"all":null,"paid":null,"views":1})");
   CHECK(node.get("profile.events", "{user: u, action: view}", "events.0.action") == "view");
   for (const auto& [method, fields] : {std::pair{"profile.events", "{user: u}"},
                                        {"profile.query", "{users: [u], fn: count, action: [view, pay]}"},
@@ -89,14 +89,83 @@ TEST_CASE("a service is held to its actions, in writes and in reads") {
                                        {"event.funnel", "{steps: [view, pay]}"},
                                        {"event.paths", "{action: view}"},
                                        {"pipeline.replay", "{}"},
+                                       {"cluster.metrics", "{}"},
+                                       {"batch.put", "{feature: paid, rows: [{user: u, day: '2026-01-01', value: 9}]}"},
                                        {"stream.tail", "{stream: dead}"}})
     CHECK_MESSAGE(node.ask(method, fields) == "denied", std::string{method}, std::string{fields});
   CHECK(node.as("admin").get("profile.get", "{user: u}", "features.all") == "2");
   CHECK(node.get("stream.list", "{stream: dead}", "streams.0.items") == "0");
 }
 
+TEST_CASE("a dead letter is held to its writer's scope when it is replayed") {
+  const std::string rest = with_count + admin_service + service("web", "allow: ['*'], actions: [view]");
+  web_node node{rest + "pipelines: {p: {parse: {format: json, user: who, action: action, time: now}}}"};
+  const http_headers app{
+      {"Authorization", "Bearer " + node.as("web").get("token.issue", "{user: me, pipeline: p}", "token")}};
+  const std::string records =
+      R"([{"user": "me", "action": "view"}, {"user": "me", "action": "pay"}, {"user": "you", "action": "view"}])";
+  CHECK(post_to(node.port, "/events", records, app).starts_with("422 "));
+  CHECK(node.ask("pipeline.reject",
+                 R"({pipeline: p, letters: [{data: '{"user": "you", "action": "pay"}', reason: r}]})") == "null");
+  CHECK(node.apply(rest + "pipelines: {p: {}}").status == 0);
+  CHECK_CONTAINS(node.as("admin").ask("pipeline.replay", "{pipeline: p}"),
+                 R"("accepted":1,"duplicates":0,"filtered":0,"rejected":3)");
+  CHECK(node.get("profile.get", "{user: you}", "known") == "false");
+}
+
+TEST_CASE("what a user's token sends counts towards its rate even if it is no event") {
+  web_node node{admin_service};
+  const http_headers app{{"Authorization", "Bearer " + node.as("admin").get("token.issue", "{user: me}", "token")}};
+  const auto junk = [&](std::size_t lines) {
+    return post_to(node.port, "/events", fmt::format("{}", fmt::join(std::vector<std::string>(lines, "{}"), "\n")),
+                   app);
+  };
+  CHECK_CONTAINS(junk(101), "at most 100 events");
+  wait_until("a refusal", [&] { return junk(100).starts_with("429 "); });
+}
+
+TEST_CASE("a subscription ends with its own service, whoever has used the connection since") {
+  const std::string rest = "streams: {s: {}, t: {}}\n" + admin_service;
+  web_node node{rest + service("gone", "allow: ['*']")};
+  rpc_client client = node.connect();
+  client.call("auth", pack_map("token", token_of("gone")));
+  client.call("stream.subscribe", pack_map("stream", "s", "group", "g"));
+  client.call("auth", pack_map("token", token_of("admin")));
+  CHECK(shown(client.ask("stream.subscribe", pack_map("stream", "t", "group", "g"))) == "denied");
+  CHECK(node.apply(rest).status == 0);
+  CHECK(client.receive().method == "stream.ended");
+}
+
+TEST_CASE("over HTTP a stranger cannot make a node read much, and waiting calls hold up neither health nor a stop") {
+  web_node node{admin_service};
+  const endpoint door{"127.0.0.1", node.port};
+  const auto answer_to = [&](const std::string& request) {
+    blocking_socket link{door};
+    link.send(request);
+    std::string got;
+    while (link.receive(got, 1min)) {
+    }
+    return got;
+  };
+  const std::string endless(100 * kib, 'x');
+  const std::string hidden = "GET /health HTTP/1.1\r\n\r\n";
+  for (const std::string& request :
+       {"GET /" + endless, "GET / HTTP/1.1\r\nA: " + endless,
+        "PRI / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffff\r\n" + endless,
+        fmt::format("POST /api/ping HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", hidden.size(), hidden)})
+    CHECK_FALSE(contains(answer_to(request), "200 OK"));
+  const std::string body = R"({"after": 1000000, "wait": "10m"})";
+  std::vector<blocking_socket> waiting;
+  while (waiting.size() < 100)
+    waiting.emplace_back(door).send(
+        fmt::format("POST /api/cluster.map HTTP/1.1\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n{}",
+                    token_of("admin"), body.size(), body));
+  CHECK(get_from(node.port, "/health").starts_with("200 "));
+  CHECK(node.stop(SIGTERM) == 0);
+}
+
 TEST_CASE("a service is held to its streams") {
-  web_node node{"pipelines: {p: {send: [{stream: shop.all}, {stream: bank}]}}\n" + admin +
+  web_node node{"pipelines: {p: {send: [{stream: shop.all}, {stream: bank}]}}\n" + admin_service +
                 service("shop", "allow: ['stream.*'], streams: ['shop.*']") + service("any", "allow: ['stream.*']")};
   node.as("admin").ask("event.put", "{pipeline: p, events: [{user: u, action: a}]}");
   const std::string receipt = node.get("stream.read", "{stream: bank, group: g}", "receipt");
@@ -114,7 +183,7 @@ TEST_CASE("a service is held to its streams") {
 
 TEST_CASE("a token is rotated with no refused call, and the old one then stops at once") {
   const auto with_tokens = [](std::string_view tokens) {
-    return fmt::format("{}  - {{name: app, token: {}, allow: ['*']}}", admin, tokens);
+    return fmt::format("{}  - {{name: app, token: {}, allow: ['*']}}", admin_service, tokens);
   };
   web_node node{with_tokens(token_of("old"))};
   node.as("old");
@@ -128,7 +197,8 @@ TEST_CASE("a token is rotated with no refused call, and the old one then stops a
 }
 
 TEST_CASE("a user's token reports that user's events, for a while, and does nothing else") {
-  const std::string base = counted + "pipelines: {p: {}}\n" + admin + service("reader", "allow: [token.issue]");
+  const std::string base =
+      with_count + "pipelines: {p: {}}\n" + admin_service + service("reader", "allow: [token.issue]");
   web_node node{base + service("app", "allow: ['*'], actions: [view, like]")};
   CHECK(node.as("reader").ask("token.issue", "{user: u}") == "denied");
   CHECK(node.as("app").ask("token.issue", "{user: u, actions: [pay]}") == "denied");
@@ -160,7 +230,7 @@ TEST_CASE("a user's token reports that user's events, for a while, and does noth
 }
 
 TEST_CASE("a stranger gets a small buffer and a short time, and a service does not") {
-  web_node node{admin};
+  web_node node{admin_service};
   node.as("admin");
   rpc_client silent = node.connect();
   const std::string large = pack_map("events", std::vector<std::string>(5000, "x"));
@@ -186,10 +256,10 @@ TEST_CASE("off loopback a node needs a secret, TLS and services, unless told so 
     return checked.output + checked.errors;
   };
   for (const char* door : {"client", "http", "peer"}) {
-    CHECK_CONTAINS(check("tls: certs", door, admin), "cluster.secret is required");
-    CHECK_CONTAINS(check("secret: s", door, admin), "cluster.tls is required");
-    CHECK_CONTAINS(check("secret: s, insecure: [unauthenticated]", door, admin), "cluster.tls is required");
-    CHECK_CONTAINS(check("secret: s, tls: certs", door, admin), "is valid");
+    CHECK_CONTAINS(check("tls: certs", door, admin_service), "cluster.secret is required");
+    CHECK_CONTAINS(check("secret: s", door, admin_service), "cluster.tls is required");
+    CHECK_CONTAINS(check("secret: s, insecure: [unauthenticated]", door, admin_service), "cluster.tls is required");
+    CHECK_CONTAINS(check("secret: s, tls: certs", door, admin_service), "is valid");
     CHECK_CONTAINS(check("secret: s, insecure: [unencrypted, unauthenticated]", door, ""), "is valid");
   }
   CHECK_CONTAINS(check("secret: s, insecure: unencrypted", "http", ""), "`services` are required");
@@ -197,7 +267,7 @@ TEST_CASE("off loopback a node needs a secret, TLS and services, unless told so 
 }
 
 TEST_CASE("a page from another site cannot send commands, by its own name or by one pointed at loopback") {
-  web_node node{counted};
+  web_node node{with_count};
   const std::string own = fmt::format("127.0.0.1:{}", node.port);
   CHECK(post_to(node.port, "/api/ping", "", {{"Origin", "http://" + own}}) == "200 \"pong\"\n");
   for (const http_headers& headers :
@@ -223,7 +293,7 @@ TEST_CASE("a rate lets a second's worth through, and then a steady flow") {
 }
 
 TEST_CASE("a service past its rate is told busy, and others are not") {
-  web_node node{counted + admin + service("slow", "allow: ['*'], rate: {events: 1}") +
+  web_node node{with_count + admin_service + service("slow", "allow: ['*'], rate: {events: 1}") +
                 service("chatty", "allow: ['*'], rate: {requests: 1}")};
   const std::string many =
       fmt::format("{{events: [{}]}}", fmt::join(std::vector<std::string>(600, "{user: u, action: a}"), ", "));

@@ -4,8 +4,7 @@
 namespace troupe::testing {
 namespace {
 
-const std::string services =
-    "services:\n" + service("admin", "allow: ['*']") + service("app", "allow: [profile.get, profile.query]");
+const std::string services = admin_service + service("app", "allow: [profile.get, profile.query]");
 
 TEST_CASE("the audit trail says who read what, and who was refused") {
   web_node node{services};
@@ -14,12 +13,15 @@ TEST_CASE("the audit trail says who read what, and who was refused") {
   node.as("app").ask("profile.get", "{user: 7}");
   node.ask("profile.events", "{user: u2}");
   post_to(node.port, "/api/profile.get", R"({"user": "u3"})", bearer("app"));
+  node.as("admin").ask("event.search", fmt::format("{{action: pay, target: [{}]}}",
+                                                   fmt::join(std::vector<std::string>(1200, "t"), ", ")));
   node.restart(SIGTERM);
   const auto found = [&](std::string_view fields, std::string_view part) {
     return node.as("admin").get("audit.search", fields, fmt::format("records.0.{}", part));
   };
   CHECK(found("{subject: 7}", "service") == "app");
   CHECK(found("{subject: 7}", "subjects") == R"(["7"])");
+  CHECK(found("{command: event.search}", "subjects.0") == R"(action="pay")");
   CHECK(found("{subject: u3}", "client") == "127.0.0.1");
   CHECK(found("{service: app, outcome: denied}", "command") == "profile.events");
   CHECK(found("{service: app, outcome: denied}", "subjects") == R"(["u2"])");
@@ -34,7 +36,10 @@ TEST_CASE("the audit trail says who read what, and who was refused") {
 TEST_CASE("an operator's change is in the trail once it is answered, whatever happens next") {
   web_node node{services};
   CHECK(node.apply(services + "features: {n: {fn: count}}").status == 0);
-  CHECK(node.as("admin").get("profile.delete", "{user: gone}", "unknown") == "1");
+  std::string users = "gone";
+  for (int count = 1; count < 3000; ++count)
+    users += fmt::format(", user{}", count);
+  CHECK(node.as("admin").get("profile.delete", fmt::format("{{user: [{}]}}", users), "unknown") == "3000");
   node.restart(SIGKILL);
   CHECK(node.as("admin").get("audit.search", "{subject: gone}", "records.0.command") == "profile.delete");
   CHECK(node.get("audit.search", "{subject: features.n}", "records.0.service") == "admin");

@@ -6,7 +6,9 @@
 #include "tests/support/test_node.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace troupe::testing {

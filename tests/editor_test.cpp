@@ -63,8 +63,7 @@ send: [profiles, {webhook: 'http://hook/', headers: {Key: S6}}])")
 }
 
 TEST_CASE("a definition is previewed, applied, kept in its history and rolled back") {
-  const std::string services =
-      "services:\n" + service("admin", "allow: ['*']") + service("analyst", "allow: ['definition.*']");
+  const std::string services = admin_service + service("analyst", "allow: ['definition.*']");
   const std::string pipeline = "pipelines: {p: {parse: {format: csv, user: u, action: a, time: t}}}\n";
   web_node node{services + pipeline + "features: {n: {fn: count, action: view}}"};
   const std::string sample = R"(sample: "u,a,t\nx,view,2026-01-01\n,view,2026-01-01\nx,buy,2026-01-02\n")";

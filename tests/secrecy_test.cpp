@@ -9,8 +9,6 @@
 namespace troupe::testing {
 namespace {
 
-const std::string admin = "services:\n" + service("admin", "allow: ['*']");
-
 constexpr std::string_view built_on_phone = R"(
 features:
   n: {fn: count}
@@ -31,7 +29,7 @@ queries: {echo: {version: 1, features: [last_phone], events: {days: 1}, lua: 're
 )";
 
 TEST_CASE("a masked attr stays masked by every route") {
-  web_node node{std::string{built_on_phone} + admin + service("masked", "allow: ['*'], mask: [phone]") +
+  web_node node{std::string{built_on_phone} + admin_service + service("masked", "allow: ['*'], mask: [phone]") +
                 service("payer", "allow: ['*'], mask: [phone], streams: [telling]")};
   node.as("admin").ask("table.put", "{table: people, rows: [{id: v, phone: 'x13800001234'}]}");
   const std::string first =
@@ -84,9 +82,10 @@ TEST_CASE("a masked attr stays masked by every route") {
   CHECK_CONTAINS(exported("masked"), "last_phone");
   CHECK_FALSE(contains(exported("masked"), "13800001234"));
 
-  const std::string guess =
-      absl::StrReplaceAll("{events: [{id: e, user: u, action: buy, attrs: {phone: 'N'}}]}", {{"N", "13800001234"}});
+  const std::string guess = absl::StrReplaceAll(
+      "{pipeline: p, events: [{id: e, user: u, action: buy, attrs: {phone: 'N'}}]}", {{"N", "13800001234"}});
   CHECK(node.ask("event.put", guess) == node.ask("event.put", absl::StrReplaceAll(guess, {{"1234", "9999"}})));
+  CHECK(node.get("stream.list", "{stream: all}", "streams.0.items") == "4");
   CHECK(node.as("payer").get("stream.tail", "{stream: telling, after: 0, wait: 1m}", "items.0.event.attrs") == "{}");
 }
 
@@ -96,7 +95,7 @@ TEST_CASE("no secret is in a log, an inspection, an error, a metric, an alert or
   sink.answer_with(500);
   const std::string url = absl::StrReplaceAll(sink.url(), {{"//", "//me:SECRET1@"}}) + "?key=SECRET2";
   web_node node{absl::StrReplaceAll(host.definitions(1), {{"timezone: UTC", "secret: SECRET4"}}) +
-                "  - {terminal_no: BAD, agent_id: B, host: h, password: SECRET3}\n" + admin +
+                "  - {terminal_no: BAD, agent_id: B, host: h, password: SECRET3}\n" + admin_service +
                 fmt::format("alerts: {{every: 100ms, login: 0, sink_lag: 0}}\npipelines: {{p: {{transform: {{hash: "
                             "phone, key: SECRET5}}, send: {{webhook: '{}', headers: {{Authorization: SECRET6}}}}}}}}",
                             url)};

@@ -1,6 +1,6 @@
 #include "actors/audit/audit_trail.hpp"
 
-#include "actors/stream/kind.hpp"
+#include "actors/stream/messages.hpp"
 #include "schemas/json.hpp"
 
 namespace troupe {
@@ -27,8 +27,11 @@ std::string subjects_of(const sighting& seen) {
           found.put(id);
   // A question about all users has only itself to show.
   const bool is_survey = seen.command.name.starts_with("event.") || seen.command.name == "profile.segment";
-  if (is_survey && seen.command.needs == permission::read && seen.fields.packed().size() < 2 * kib)
-    found.put(to_json(seen.fields));
+  std::size_t count = 0;
+  for (const auto [key, content] :
+       (is_survey && seen.command.needs == permission::read ? seen.fields : value{}).members())
+    if (constexpr std::size_t most_fields = 16; ++count <= most_fields)
+      found.put(printable(fmt::format("{}={}", key.text().substr(0, 32), to_json(content)).substr(0, kib)));
   return found.take();
 }
 
@@ -43,12 +46,18 @@ std::string subjects_in(const command_spec& command, const answer& outcome) {
 
 } // namespace
 
-void audit_trail::record::add(std::string_view packed_subjects, moment now) {
+std::vector<audit_trail::record> audit_trail::record::add(std::string_view packed_subjects, moment now) {
+  std::vector<record> full;
+  ++count;
   first = std::min(first, now);
   last = std::max(last, now);
-  for (sequence in{packed_subjects}; !in.done();)
+  for (sequence in{packed_subjects}; !in.done();) {
+    if (bytes >= record_bytes)
+      full.push_back(std::exchange(*this, {now, now}));
     if (const auto [added, is_new] = subjects.insert(text_of(in.take())); is_new)
       bytes += added->size() + 2;
+  }
+  return full;
 }
 
 std::string audit_trail::piece_of(front& node, const heading& key, const record& whole) {
@@ -64,23 +73,31 @@ std::string audit_trail::piece_of(front& node, const heading& key, const record&
 
 void audit_trail::add(front& node, const heading& key, std::string_view subjects) {
   const moment now = node.now().wall;
-  std::vector<record> full;
   std::unique_lock lock{mutex_};
   const bool has_room = open_.size() < most_open || open_.contains(key);
   record alone;
-  record& own = has_room ? open_[key] : alone;
-  ++own.count;
-  own.add({}, now);
-  for (sequence in{subjects}; !in.done();) {
-    if (own.bytes >= record_bytes)
-      full.push_back(std::exchange(own, {}));
-    own.add(in.take().packed(), now);
-  }
+  std::vector<record> full = (has_room ? open_[key] : alone).add(subjects, now);
   lock.unlock();
   if (!has_room)
     full.push_back(std::move(alone));
   for (const record& each : full)
     node.emit({stream_kind_id, std::string{audit_stream}}, piece_of(node, key, each));
+}
+
+void audit_trail::store(front& node, const heading& key, std::string_view subjects, absl::AnyInvocable<void()> then) {
+  record last;
+  std::vector<record> records = last.add(subjects, node.now().wall);
+  records.push_back(std::move(last));
+  std::vector<std::string> pieces;
+  write_batch batch;
+  for (const record& each : records)
+    batch.add(stream_kind_id, audit_stream, pieces.emplace_back(piece_of(node, key, each)));
+  node.write(std::move(batch), [&node, pieces = std::move(pieces),
+                                then = std::move(then)](const result<std::vector<verdict>>& stored) mutable {
+    for (const std::string& piece : stored ? std::span<const std::string>{} : pieces)
+      node.emit({stream_kind_id, std::string{audit_stream}}, piece);
+    then();
+  });
 }
 
 void audit_trail::witness(front& node, const sighting& seen, reply& done) {
@@ -97,21 +114,13 @@ void audit_trail::witness(front& node, const sighting& seen, reply& done) {
       key.failure = outcome.error().code;
     subjects += subjects_in(command, outcome);
     // A bulky command only looks, or is one step of many.
-    if (command.needs < permission::admin || command.bulky || subjects.size() > record_bytes ||
+    if (command.needs < permission::admin || command.bulky ||
         (!outcome && outcome.error().code <= error_code::unavailable)) {
       add(node, key, subjects);
       return done(std::move(outcome));
     }
-    record own{.count = 1};
-    own.add(subjects, node.now().wall);
-    const std::string piece = piece_of(node, key, own);
-    write_to_stream(
-        node, audit_stream, piece,
-        [&node, piece, outcome = std::move(outcome), done = std::move(done)](const result<verdict>& stored) mutable {
-          if (!stored)
-            node.emit({stream_kind_id, std::string{audit_stream}}, piece);
-          done(std::move(outcome));
-        });
+    store(node, key, subjects,
+          [outcome = std::move(outcome), done = std::move(done)]() mutable { done(std::move(outcome)); });
   };
   done = reply{std::move(on_answer), gone};
 }

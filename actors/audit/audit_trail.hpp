@@ -31,7 +31,8 @@ private:
   };
 
   struct record {
-    void add(std::string_view packed_subjects, moment now);
+    /// Counts one request. Gives what it has had to split off, to stay small.
+    std::vector<record> add(std::string_view packed_subjects, moment now);
 
     moment first = doomsday;
     moment last = dawn;
@@ -41,6 +42,7 @@ private:
   };
 
   static std::string piece_of(front& node, const heading& key, const record& whole);
+  static void store(front& node, const heading& key, std::string_view subjects, absl::AnyInvocable<void()> then);
   void add(front& node, const heading& key, std::string_view subjects);
 
   instant next_flush_ = {};

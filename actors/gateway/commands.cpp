@@ -18,6 +18,7 @@ intake_options options_in(const command_request& request) {
   if (!request.from.only_user.empty() && (made.pipeline != request.from.only_pipeline || made.is_history))
     request.from.deny("has issued this token for live events through another pipeline, or none");
   made.writer = request.from.shared_from_this();
+  made.is_charged = true;
   return made;
 }
 
@@ -61,7 +62,9 @@ void put_unanswered(front& node, gateway_state& shared, intake_options options, 
                           std::nullopt,
                           fmt::format("{:x}", node.random()),
                           options.is_history,
-                          arrived};
+                          arrived,
+                          0,
+                          scope_of(*options.writer)};
       node.emit(
           {stream_kind_id, stream},
           failed.piece(*defs, options.pipeline, outcome ? outcome->rejected[next++].second : outcome.error().message));
@@ -95,12 +98,12 @@ void put_records(front& node, gateway_state& shared, const command_request& requ
     each.allow({"data", "key", "source"});
     letters.push_back({read_data(each["data"]), false, false, each["source"] ? each["source"].text() : "", std::nullopt,
                        each["key"] ? each["key"].text() : fmt::format("{}.{}", fresh_key, letters.size()),
-                       options.is_history, now});
+                       options.is_history, now, 0, scope_of(request.from)});
   }
   take_letters(node, shared, options, letters, answering(done));
 }
 
-void reject_records(front& node, gateway_state& /*shared*/, const command_request& request, reply& done) {
+void reject_records(front& node, gateway_state& shared, const command_request& request, reply& done) {
   const intake_options options = options_in(request);
   const auto defs = node.defs();
   const bool has_encoding = !named_in(defs->pipelines, "pipeline", options.pipeline)->parse.dialect.encoding.empty();
@@ -113,13 +116,15 @@ void reject_records(front& node, gateway_state& /*shared*/, const command_reques
                   .is_decoded = has_encoding && !each["key"],
                   .source = each["source"] ? each["source"].text() : "",
                   .is_history = options.is_history,
-                  .arrived = node.now().wall};
+                  .arrived = node.now().wall,
+                  .scope = scope_of(request.from)};
     if (each["key"])
       failed.key = each["key"].text();
     else
       failed.occurrence = occurrence;
     pieces.push_back(failed.piece(*defs, options.pipeline, each["reason"].text()));
   }
+  charge_events(node, shared, request.from, pieces.size());
   done.mark_doubtful();
   store_dead_letters(node, options.pipeline, pieces,
                      [done = std::move(done)](const std::optional<error>& failure) mutable {

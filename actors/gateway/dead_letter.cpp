@@ -36,7 +36,23 @@ letter letter::read(value item) {
           std::string{replay.item(2).text()},
           replay.item(3).boolean(),
           moment_of(item["time"]),
-          item["attempts"].natural()};
+          item["attempts"].natural(),
+          std::string{replay.item(4).packed()}};
+}
+
+std::string scope_of(const service_definition& writer) {
+  return writer.only_user.empty() && writer.actions.empty() ? pack(std::nullopt)
+                                                            : pack_list(writer.name, writer.only_user, writer.actions);
+}
+
+std::shared_ptr<const service_definition> writer_with(value scope) {
+  if (scope.is_nil())
+    return service_definition::anonymous();
+  auto made = std::make_shared<service_definition>();
+  made->name = scope.item(0).text();
+  made->only_user = scope.item(1).text();
+  made->actions = field{scope.item(2)}.ids();
+  return made;
 }
 
 std::string letter::piece(const definitions& defs, std::string_view pipeline, std::string_view reason) const {
@@ -50,7 +66,7 @@ std::string letter::piece(const definitions& defs, std::string_view pipeline, st
     item.put_all("data", data);
   else
     item.put_all("data", blob{data});
-  item.put("replay").put_list(is_decoded, occurrence, key, is_history);
+  item.put("replay").put_list(is_decoded, occurrence, key, is_history, raw{scope});
   // A record may be one that is being read again, from before its user was erased.
   return pack_append(arrived, user_in(*this, defs, pipeline), true, item.bytes(), dawn);
 }

@@ -21,7 +21,12 @@ struct letter {
   bool is_history = false;
   moment arrived = {};
   std::uint64_t attempts = 0;
+  std::string scope = pack(std::nullopt); ///< From `scope_of`.
 };
+
+/// What a writer may report, which holds for its dead letters too. `writer_with` is the inverse.
+std::string scope_of(const service_definition& writer);
+std::shared_ptr<const service_definition> writer_with(value scope);
 
 /// The event with one more member, unless it has that already or is no map.
 std::string with_default(value event, std::string_view key, std::string_view packed);

@@ -13,7 +13,8 @@ namespace {
 
 /// A function that is too slow for these is too slow for the rest of the batch.
 constexpr int most_slow_events = 3;
-constexpr std::int64_t user_events_a_second = 100;
+/// In a request with a user's token, and in a second.
+constexpr std::int64_t most_user_events = 100;
 constexpr std::uint32_t no_item = ~std::uint32_t{0};
 
 void check_time(std::string_view action, moment time, const definitions& defs, moment now) {
@@ -36,9 +37,11 @@ public:
         pipeline_{pipeline_named(*defs_, options.pipeline)}, options_{options},
         has_rules_{!options.is_history && pipeline_.has_rules && !defs_->rules.empty()}, audit_{*defs_} {
     const auto& senders = pipeline_.senders;
-    if (options_.stores() &&
-        std::any_of(senders.begin(), senders.end(), [](const auto& each) { return !each.stream.empty(); }))
-      ticket_.emplace(shared.feed, node, options.pipeline);
+    if (!options_.stores() || std::ranges::all_of(senders, [](const auto& each) { return each.stream.empty(); }))
+      return;
+    tickets_[0].emplace(shared.feed, node, pack(options.pipeline, false));
+    if (!defs_->core_actions.empty())
+      tickets_[1].emplace(shared.feed, node, pack(options.pipeline, true));
   }
 
   void start(value events, completion then) {
@@ -88,7 +91,8 @@ private:
   }
 
   void finish(result<intake_report> outcome) {
-    ticket_.reset();
+    for (auto& each : tickets_)
+      each.reset();
     std::exchange(then_, nullptr)(std::move(outcome));
   }
 
@@ -109,11 +113,8 @@ private:
       if (problem.reason().code == error_code::denied)
         throw;
       slow_events_ += problem.reason().code == error_code::busy ? 1 : 0;
-      bytes_ += report_.rejected
-                    .emplace_back(index, may_quote_masked()
-                                             ? "it was rejected after a lookup, and the reason could show a masked attr"
-                                             : problem.what())
-                    .second.size();
+      report_.hides_reasons = report_.hides_reasons || may_quote_masked();
+      bytes_ += report_.rejected.emplace_back(index, problem.what()).second.size();
     }
     if (batch_.size() + bytes_ > limits::expanded_bytes)
       refuse("the batch grows past {}; send fewer events at once", format_bytes(limits::expanded_bytes));
@@ -250,7 +251,7 @@ private:
       return each.stream.empty() && each.takes.matches(made);
     });
     const std::size_t earlier = outgoing_.size();
-    if (ticket_ || options_.is_trial())
+    if (tickets_[0] || options_.is_trial())
       send_to_streams(made, current.user, is_for_profile ? static_cast<std::uint32_t>(batch_.count()) : no_item);
     if (is_for_profile)
       send_to_profile(index, made, current.user);
@@ -305,6 +306,7 @@ private:
     for (const auto& [message, count] : report_.warnings)
       node_.warn(message, count);
     kept_.clear();
+    tickets_.at(has_bulk_ ? 0 : 1).reset();
     if (batch_.count() == 0)
       return take_verdicts({});
     const auto then = [self = shared_from_this()](const result<std::vector<verdict>>& verdicts) {
@@ -313,13 +315,15 @@ private:
     has_bulk_ ? shared_.bulk.write(node_, std::move(batch_), then) : node_.write(std::move(batch_), then);
   }
 
-  void take_verdicts(const std::vector<verdict>& verdicts) {
+  void take_verdicts(std::vector<verdict> verdicts) {
     for (std::size_t item = 0; item < verdicts.size(); ++item)
       if (verdicts[item] == verdict::applied)
         volume_.count(sent_[item].volume_place);
+      else if (verdicts[item] == verdict::conflict && sent_[item].has_masked)
+        verdicts[item] = verdict::repeated;
     shared_.volume.add(volume_, now_);
     for (std::size_t item = 0; item < verdicts.size(); ++item)
-      if (verdicts[item] == verdict::conflict && !sent_[item].has_masked)
+      if (verdicts[item] == verdict::conflict)
         report_.rejected.emplace_back(sent_[item].index,
                                       "conflict: this user has an event with the same id and other content");
       else if (verdicts[item] == verdict::expired)
@@ -337,9 +341,10 @@ private:
         stream_feed::add(sent, each.stream, each.piece);
     if (sent.empty())
       return conclude();
-    ticket_->submit(std::move(sent), [self = shared_from_this()](const std::optional<error>& failure) {
-      failure ? self->finish(error{error_code::outcome_unknown, failure->message}) : self->conclude();
-    });
+    tickets_.at(has_bulk_ ? 1 : 0)
+        ->submit(std::move(sent), [self = shared_from_this()](const std::optional<error>& failure) {
+          failure ? self->finish(error{error_code::outcome_unknown, failure->message}) : self->conclude();
+        });
   }
 
   void conclude() {
@@ -355,7 +360,8 @@ private:
   intake_options options_;
   bool has_rules_;
   field_audit audit_;
-  std::optional<stream_feed::ticket> ticket_;
+  /// Its places in the line for core actions and in that for the bulk lane, until it knows which it needs.
+  std::array<std::optional<stream_feed::ticket>, 2> tickets_;
   completion then_;
 
   std::forward_list<std::string> kept_; ///< What waiting events point into.
@@ -393,17 +399,24 @@ std::string make_id(moment now) {
   return fmt::format("{:016x}{:08x}", std::max(seen + 1, least), process);
 }
 
+void charge_events(front& node, gateway_state& shared, const service_definition& writer, std::size_t count) {
+  const instant now = node.now().steady;
+  if (!writer.only_user.empty()) {
+    if (std::cmp_greater(count, most_user_events))
+      refuse("with a user's token, a request has at most {} events", most_user_events);
+    const std::shared_ptr<rate_gate> gate{std::shared_ptr<void>{},
+                                          &shared.user_gates.at(hash_of(writer.only_user) % shared.user_gates.size())};
+    rate_limit{most_user_events, gate}.charge(std::max<std::size_t>(count, 1), now, "events");
+  }
+  writer.event_rate.charge(count, now, "events");
+}
+
 void take_events(front& node, gateway_state& shared, const intake_options& options, value events,
                  absl::AnyInvocable<void(result<intake_report>)> then) {
   std::shared_ptr<intake> job;
   try {
-    const instant now = node.now().steady;
-    if (const std::string& user = options.writer->only_user; !user.empty())
-      rate_limit{user_events_a_second,
-                 {std::shared_ptr<void>{}, &shared.user_gates.at(hash_of(user) % shared.user_gates.size())}}
-          .charge(events.size(), now, "events");
-    if (options.stores())
-      options.writer->event_rate.charge(events.size(), now, "events");
+    if (options.is_charged)
+      charge_events(node, shared, *options.writer, events.size());
     job = std::make_shared<intake>(node, shared, options);
   } catch (const refusal& problem) {
     return then(problem.reason());

@@ -28,6 +28,7 @@ struct intake_report {
   std::size_t duplicates = 0;
   std::size_t filtered = 0;
   std::vector<std::pair<std::size_t, std::string>> rejected = {}; ///< In order of index.
+  bool hides_reasons = false; ///< One may quote what was looked up, which the writer may not see.
   warning_counts warnings = {};
   std::vector<std::string> stages = {}; ///< In a trial: for each event, packed `{step, event}` maps, one after another.
   std::vector<std::vector<std::string>> destinations = {};
@@ -46,6 +47,7 @@ struct intake_options {
   std::string id_stem = {}; ///< From `make_id`, for a caller that must know which ids are made up.
 
   std::shared_ptr<const service_definition> writer = service_definition::anonymous();
+  bool is_charged = false;                       ///< Its events count towards the writer's rate.
   bool can_retry = true;                         ///< False if nobody would hear that the node is busy.
   std::shared_ptr<const definitions> draft = {}; ///< For a trial, in place of the node's.
 
@@ -59,6 +61,9 @@ const pipeline_definition& pipeline_named(const definitions& defs, const std::st
 
 /// Made-up ids rise, so that events with neither id nor time keep the order in which they came.
 std::string make_id(moment now);
+
+/// Counts events towards their writer's rate. Throws a refusal.
+void charge_events(front& node, gateway_state& shared, const service_definition& writer, std::size_t count);
 
 /// Checks and transforms a list of events, fills in their ids and times, and stores the good ones
 /// wherever their pipeline sends them. The list need only last for the call.

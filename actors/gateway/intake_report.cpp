@@ -7,7 +7,8 @@ std::string intake_report::packed() const {
   out.map(3 + (filtered > 0 ? 1U : 0U) + (warnings.empty() ? 0U : 1U));
   out.put_all("accepted", accepted, "duplicates", duplicates, "rejected").list(rejected.size());
   for (const auto& [index, message] : rejected)
-    out.put_map("index", index, "message", message);
+    out.put_map("index", index, "message",
+                hides_reasons ? "a reason could show a looked-up attr, so none is given" : message);
   if (filtered > 0)
     out.put_all("filtered", filtered);
   if (!warnings.empty())

@@ -29,7 +29,7 @@ public:
             {index,
              {std::string{source->preamble()} + next->text, false, whole.is_decoded || is_encoded, whole.source,
               whole.occurrence, count == 0 ? whole.key : fmt::format("{}#{}", whole.key, count), whole.is_history,
-              whole.arrived, whole.attempts}});
+              whole.arrived, whole.attempts, whole.scope}});
         held_bytes_ += sizeof(origin) + records.back().alone.data.size();
         alike_.clear();
         maker_.make(*next, *this);
@@ -131,15 +131,17 @@ void store_dead_letters(front& node, std::string_view pipeline, const std::vecto
 void take_letters(front& node, gateway_state& shared, const intake_options& options, const std::vector<letter>& letters,
                   absl::AnyInvocable<void(result<intake_report>)> then) {
   const auto defs = options.draft ? options.draft : node.defs();
-  // Its times with no zone are the cluster's.
-  const parse_definition plain = parse_definition::read(field{value{}}, defs->zone);
+  std::optional<parse_definition> plain;
   std::optional<parsed_letters> made;
   try {
     const pipeline_definition& pipeline = pipeline_named(*defs, options.pipeline);
-    made.emplace(options.pipeline.empty() ? plain : pipeline.parse,
+    made.emplace(options.pipeline.empty() ? plain.emplace(parse_definition::read(field{value{}}, defs->zone))
+                                          : pipeline.parse,
                  pipeline.parse.format == parse_definition::syntax::csv ? attr_uses_of(*defs, pipeline) : pack_map());
     for (std::size_t index = 0; index < letters.size(); ++index)
       made->add(index, letters[index]);
+    if (options.is_charged)
+      charge_events(node, shared, *options.writer, made->events.count() + made->rejected.size());
   } catch (const refusal& problem) {
     return then(problem.reason());
   }
@@ -148,8 +150,10 @@ void take_letters(front& node, gateway_state& shared, const intake_options& opti
     return then(
         error{error_code::bad_request, fmt::format("a sample has at most {} records", limits::events_per_trial)});
   const std::string events = parsed.events.as_list();
+  intake_options charged = options;
+  charged.is_charged = false;
   take_events(
-      node, shared, options, value{events},
+      node, shared, charged, value{events},
       [&node, is_trial = options.is_trial(), name = options.pipeline, records = std::move(parsed.records),
        origins = std::move(parsed.origins), failed = std::move(parsed.rejected), skipped = parsed.skipped,
        then = std::move(then)](result<intake_report> outcome) mutable {

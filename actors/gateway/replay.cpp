@@ -44,7 +44,7 @@ private:
     for (const value item : items.items()) {
       letter found = letter::read(item);
       // The stream for no pipeline also has the letters for those that did not exist.
-      const std::pair key{std::string{item["pipeline"].text()}, found.is_history};
+      const std::tuple key{std::string{item["pipeline"].text()}, found.is_history, found.scope};
       (groups_.contains(key) ? groups_.find(key) : groups_.emplace(key, std::vector<letter>{}))
           ->second.push_back(std::move(found));
     }
@@ -55,9 +55,9 @@ private:
   void take_group() {
     if (groups_.empty())
       return acknowledge();
-    const auto& [pipeline, is_history] = groups_.begin()->first;
-    take_letters(node_, shared_, {pipeline, is_history}, groups_.begin()->second,
-                 [self = shared_from_this()](result<intake_report> outcome) {
+    const auto& [pipeline, is_history, scope] = groups_.begin()->first;
+    take_letters(node_, shared_, {.pipeline = pipeline, .is_history = is_history, .writer = writer_with(value{scope})},
+                 groups_.begin()->second, [self = shared_from_this()](result<intake_report> outcome) {
                    self->node_.run_aside([self, outcome = std::move(outcome)] {
                      outcome ? self->count(*outcome) : self->take_refusal(outcome.error());
                    });
@@ -73,13 +73,13 @@ private:
     take_group();
   }
 
-  /// Letters that are too much together may pass by halves.
+  /// Letters that are too much together, or of which one is denied, may pass by halves.
   void take_refusal(const error& reason) {
     if (reason.code >= error_code::busy)
       return fail(reason);
     auto group = groups_.extract(groups_.begin());
     std::vector<letter>& letters = group.mapped();
-    if (reason.code == error_code::bad_request && letters.size() > 1) {
+    if (reason.code != error_code::not_found && letters.size() > 1) {
       const auto middle = letters.begin() + std::ssize(letters) / 2;
       groups_.emplace(group.key(), std::vector<letter>{letters.begin(), middle});
       groups_.emplace(group.key(), std::vector<letter>{middle, letters.end()});
@@ -88,7 +88,7 @@ private:
     std::vector<std::string> pieces;
     pieces.reserve(letters.size());
     for (const letter& each : letters)
-      pieces.push_back(each.piece(*node_.defs(), group.key().first, reason.message));
+      pieces.push_back(each.piece(*node_.defs(), std::get<0>(group.key()), reason.message));
     rejected_ += pieces.size();
     store_dead_letters(node_, pipeline_, pieces, [self = shared_from_this()](const std::optional<error>& failure) {
       failure ? self->fail(*failure) : self->take_group();
@@ -110,7 +110,7 @@ private:
   reply done_;
   stream_read asked_{.group = "replay", .limit = 1000};
   std::string batch_;
-  std::multimap<std::pair<std::string, bool>, std::vector<letter>> groups_;
+  std::multimap<std::tuple<std::string, bool, std::string>, std::vector<letter>> groups_;
   intake_report total_;
   std::size_t replayed_ = 0;
   std::size_t rejected_ = 0;

@@ -42,7 +42,7 @@ public:
     std::map<std::pair<alert, std::string>, std::pair<std::size_t, std::string>> groups;
     const auto add = [&](alert which, value terminal, const std::string& problem) {
       auto& [count, first] = groups[{which, std::string{terminal["agent_id"].text()}}];
-      if (count++ == 0)
+      if (count++ == 0 || (which == alert::login && terminal["state"].text() == "login_failed"))
         first = fmt::format("terminal {} {}", in_quotes(terminal["terminal_no"].text()), problem);
     };
     for (const value terminal : listed["terminals"].items()) {

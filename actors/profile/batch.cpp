@@ -142,6 +142,8 @@ private:
 
 void put_batch(front& node, const command_request& request, reply& done) {
   const batch_rows rows{*node.defs(), request, node.now().wall};
+  if (request.from.hides(filter{rows.subject->events.actions, {}}))
+    request.from.deny("may not set a feature that counts other actions than its own");
   std::vector<std::size_t> sizes;
   write_batch batch = rows.items(sizes);
   if (batch.size() > limits::expanded_bytes)

@@ -149,7 +149,9 @@ private:
 
 void subscribe(front& node, const command_request& request, reply& done) {
   const auto connection = request.connection.lock();
-  if (!connection || connection->subscriptions >= most_subscriptions)
+  if (!connection)
+    refuse("stream.subscribe needs a connection to the client port; over HTTP, use stream.read with `wait`");
+  if (connection->subscriptions >= most_subscriptions)
     refuse(error_code::busy, "a connection has at most {} subscriptions", most_subscriptions);
   // Whatever is wrong with the request is thrown before the reply is moved.
   const reading checked{node, request};

@@ -93,7 +93,7 @@ verdict table::apply(context& host, std::string_view item) {
   for (const auto [name, row] : (type == table_item::part ? given.item(3).item(3) : given.item(2)).members()) {
     const row_key key{rank_of_key(name.text()), name.text()};
     if (row.is_nil())
-      target->rows.erase(host, key, {key.rank, std::string{key.name} + '\0'});
+      target->rows.erase(host, key);
     else
       target->rows.put(host, {key, row.packed()});
   }

@@ -5,6 +5,7 @@
 #include "runtime/store/data_folder.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 

@@ -1,3 +1,4 @@
+#include "runtime/cli/backups.hpp"
 #include "runtime/cli/subcommands.hpp"
 #include "runtime/cli/wiring.hpp"
 
@@ -20,6 +21,7 @@ public:
     add_servers();
     add_clients();
     add_bulk_clients();
+    add_backups();
   }
 
   int run(int count, char** arguments) {
@@ -182,6 +184,23 @@ private:
     rows.add_option("--since", export_.since, "Only users who have changed since this time")->excludes(moments);
     rows.add_option("--sample", export_.sample, "Only this share of the users, such as 0.1")->excludes(moments);
     rows.add_option("--at", export_.at, "The moment to answer for. Default: now")->excludes(moments);
+  }
+
+  void add_backups() {
+    add_client("backup", "Save a running cluster to a file", [this] { return run_backup(connection_, subject_); })
+        .add_option("FILE", subject_)
+        ->required();
+
+    CLI::App& restore = add("restore", "Fill one node's empty data folder from a backup",
+                            [this] { return run_restore(subject_, node_); });
+    restore.add_option("BACKUP", subject_)->required()->check(CLI::ExistingFile);
+    restore.add_option("--config", node_.file, "The cluster file. Without one: the folder ./troupe-data");
+    restore.add_option("--name", node_.name, "Which of the file's nodes to fill");
+
+    CLI::App& verify = add("verify", "Check a stopped node's data folder, or a backup",
+                           [this] { return run_verify(subject_, node_.file); });
+    verify.add_option("PATH", subject_)->required()->check(CLI::ExistingPath);
+    verify.add_option("--config", node_.file, "A cluster file, whose secret must then decrypt the catalog");
   }
 
   CLI::App app_{"troupe: terminal pools and live user profiles, as durable actors", "troupe"};

@@ -1,5 +1,6 @@
 // The subcommands that read a cluster file.
 
+#include "runtime/cli/backups.hpp"
 #include "runtime/cli/signals.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/wiring.hpp"
@@ -102,6 +103,12 @@ exit_status run_node(const node_options& options) {
                               printable(data_folder::set_aside(self.data).string())));
   }
   log_info("stopped");
+  return exit_status::done;
+}
+
+exit_status run_restore(const std::string& backup, const node_options& options) {
+  const cluster_file settings = options.file ? load_cluster_file(*options.file) : cluster_file{};
+  restore_node(backup, settings, choose_node(settings, options.name));
   return exit_status::done;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/cluster/node.hpp"
 
 #include "runtime/cluster/actor_commands.hpp"
+#include "runtime/cluster/backup_commands.hpp"
 #include "runtime/cluster/cluster_commands.hpp"
 #include "runtime/cluster/help.hpp"
 #include "runtime/net/random.hpp"
@@ -34,7 +35,7 @@ node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, o
   add_commands();
   try {
     client_address_ = network_.listen(
-        self_.client, [this] { return make_connection(credentials{clients_origin()}); }, self_.tls);
+        self_.client, [this] { return make_connection(stranger()); }, self_.tls);
     member_.start();
   } catch (const refusal&) {
     network_.stop();
@@ -65,15 +66,18 @@ void node::add_commands() {
   const auto at_once = [](auto work) {
     return [work](front&, const field& request, reply& done) { done(work(request)); };
   };
-  command_handlers all{
-      {"ping", at_once([](const field&) { return pack("pong"); })},
-      {"help", at_once(describe_commands)},
-      {"auth", nullptr},
-      {"token.issue", issue_user_token},
-      {"cluster.metrics", [this](front&, const field&, reply& done) { report_metrics(std::move(done)); }},
-      {"cluster.map", [this](front&, const field& request, reply& done) {
-         map_.ask(*member_.view()->state, request, now().steady, done);
-       }}};
+  command_handlers all{{"ping", at_once([](const field&) { return pack("pong"); })},
+                       {"help", at_once(describe_commands)},
+                       {"auth", nullptr},
+                       {"token.issue", issue_user_token},
+                       {"cluster.metrics",
+                        [this](front&, const command_request& request, reply& done) {
+                          request.from.check_has_no_scope("cluster.metrics");
+                          report_metrics(std::move(done));
+                        }},
+                       {"cluster.map", [this](front&, const field& request, reply& done) {
+                          map_.ask(*member_.view()->state, request, now().steady, done);
+                        }}};
   all.merge(cluster_commands(member_, settings_, self_, problems_));
   all["cluster.status"] = [this, own = all.at("cluster.status")](front& self, const command_request& request,
                                                                  reply& done) {
@@ -86,6 +90,7 @@ void node::add_commands() {
     own(self, request, then);
   };
   all.merge(actor_commands(member_));
+  all.merge(backup_commands(member_));
   for (const kind& each : kinds_)
     all.insert(each.commands.begin(), each.commands.end());
   for (const command_spec& command : all_commands())
@@ -94,6 +99,7 @@ void node::add_commands() {
   local_handlers_[router::survey_question] = [this](front&, const field& asked, reply& done) {
     run_survey(member_.shards(), asked.content(), std::move(done));
   };
+  local_handlers_.merge(local_backup_commands(member_));
   local_handlers_[figures_question] = [this](front&, const field&, reply& done) { report_figures(std::move(done)); };
 }
 

@@ -24,7 +24,13 @@ public:
   const endpoint& client_address() const { return client_address_; }
 
   /// These are safe from any thread. A connection that is not `trusted` must authenticate as any other.
-  rpc_client connect_locally(bool trusted, std::string client = {});
+  rpc_client connect_locally(bool trusted);
+  rpc_server& server() { return server_; }
+  /// Those of a client at that address, before it has shown a token.
+  credentials stranger(std::string client = {}) const {
+    return credentials{self_.needs_token ? credentials::origin::exposed : credentials::origin::trusted,
+                       std::move(client)};
+  }
   bool needs_token() const { return self_.needs_token || !services()->services.empty(); }
   front& as_front() { return *this; }
   /// Null until it has joined its cluster.
@@ -75,9 +81,6 @@ private:
   void extend_status(std::string status, std::size_t first, reply done);
 
   // In node_requests.cpp.
-  credentials::origin clients_origin() const {
-    return self_.needs_token ? credentials::origin::exposed : credentials::origin::trusted;
-  }
   std::shared_ptr<stream_handler> make_connection(credentials caller);
   void dispatch(const command_spec& command, const field& request, credentials& caller,
                 const std::weak_ptr<listener>& connection, reply& done);

@@ -23,11 +23,10 @@ std::shared_ptr<stream_handler> node::make_connection(credentials caller) {
   return server_.make_connection(std::move(caller));
 }
 
-rpc_client node::connect_locally(bool trusted, std::string client) {
+rpc_client node::connect_locally(bool trusted) {
   auto [ours, theirs] = socket_pair();
-  network_.adopt(
-      std::move(ours),
-      make_connection(credentials{trusted ? credentials::origin::node_itself : clients_origin(), std::move(client)}));
+  network_.adopt(std::move(ours),
+                 make_connection(trusted ? credentials{credentials::origin::node_itself} : stranger()));
   return rpc_client{blocking_socket{std::move(theirs), "this node"}};
 }
 

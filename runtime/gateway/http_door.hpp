@@ -2,11 +2,9 @@
 
 #include "runtime/cluster/node.hpp"
 
-namespace httplib {
-class Server;
-}
-
 namespace troupe {
+
+class http_server;
 
 /// A node's HTTP server: records, commands, metrics and the console.
 class http_door {
@@ -18,8 +16,7 @@ public:
   ~http_door();
 
 private:
-  std::unique_ptr<httplib::Server> server_;
-  std::atomic<bool> is_stopping_ = false;
+  std::unique_ptr<http_server> server_;
   std::thread thread_;
 };
 

@@ -24,6 +24,9 @@ public:
   const service_definition& authorize(const command_spec& command, value fields, const definitions& defs);
 
   bool is_node_itself() const { return origin_ == origin::node_itself; }
+  bool is_same_service(const credentials& other) const {
+    return service_ && other.service_ && service_->name == other.service_->name;
+  }
   /// These two are as of the last of the calls above.
   std::size_t most_request_bytes() const;
   /// `dawn` for a stranger.

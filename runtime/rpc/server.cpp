@@ -1,5 +1,6 @@
 #include "runtime/rpc/server.hpp"
 
+#include "runtime/net/batch_scope.hpp"
 #include "schemas/framer.hpp"
 
 namespace troupe {
@@ -117,6 +118,15 @@ private:
     return {error_code::bad_request, "expected MessagePack-RPC: [0, id, method, [fields]]"};
   }
 
+  /// Has the caller's token stand for the subscriptions, unless they are another service's.
+  bool pass_subscriptions_on() {
+    const std::lock_guard lock{mutex_};
+    if (subscriptions > 0 && !caller_.is_same_service(subscriber_))
+      return false;
+    subscriber_ = caller_;
+    return true;
+  }
+
   void review_trust() {
     framer_.set_limit(caller_.most_request_bytes());
     if (const moment until = caller_.known_until(); std::exchange(known_until_, until) != until)
@@ -156,11 +166,11 @@ private:
       const field request{fields_in(parameters)};
       done = open(command, id, weight_of(command, bytes));
       is_open = true;
-      if (command.name == "stream.subscribe") {
-        const std::lock_guard lock{mutex_};
-        subscriber_ = caller_;
-      }
+      if (command.name == "stream.subscribe" && !pass_subscriptions_on())
+        refuse(error_code::denied, "this connection has subscriptions of another service");
       server_.dispatch_(command, request, caller_, weak_from_this(), done);
+      if (command.name == "auth")
+        pass_subscriptions_on();
     } catch (const refusal& problem) {
       is_open ? done(problem.reason()) : respond(id, problem.reason());
     }
@@ -216,6 +226,23 @@ private:
   std::atomic<bool> ending_ = false;
   std::atomic<bool> taking_aside_ = false;
 };
+
+void rpc_server::call(const command_spec& command, value fields, credentials& caller, reply done) {
+  ++open_requests_;
+  const departure gone = done.caller();
+  reply counted{[this, &command, began = read_steady_clock(), done = std::move(done)](answer outcome) mutable {
+                  stats_.add(command, outcome, read_steady_clock() - began);
+                  done(std::move(outcome));
+                  --open_requests_;
+                },
+                gone};
+  try {
+    const batch_scope scope;
+    dispatch_(command, field{fields}, caller, {}, counted);
+  } catch (const refusal& problem) {
+    counted(problem.reason());
+  }
+}
 
 std::shared_ptr<stream_handler> rpc_server::make_connection(credentials caller) {
   return std::make_shared<connection>(*this, std::move(caller));

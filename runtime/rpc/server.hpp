@@ -21,6 +21,8 @@ public:
       : dispatch_{std::move(dispatch)}, run_aside_{std::move(run_aside)}, stats_{stats} {}
 
   std::shared_ptr<stream_handler> make_connection(credentials caller);
+  /// A request that comes by another protocol. It is safe from any thread.
+  void call(const command_spec& command, value fields, credentials& caller, reply done);
   std::size_t connections() const { return connections_; }
   /// Requests that have not been answered.
   std::size_t open_requests() const { return open_requests_; }

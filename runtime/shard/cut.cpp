@@ -1,5 +1,6 @@
 #include "runtime/shard/cut.hpp"
 
+#include "actors/inert_context.hpp"
 #include "runtime/shard/recovery.hpp"
 #include "runtime/shard/shelf.hpp"
 #include <algorithm>
@@ -8,30 +9,16 @@ namespace troupe {
 namespace {
 
 /// The host of a copy, which can read and nothing else.
-class onlooker final : public context {
+class onlooker final : public inert_context {
 public:
   onlooker(const cut& source, shard_id shard, std::string_view key, clocks now)
       : source_{source}, shard_{shard}, name_{source.of_kind.id, std::string{key}}, now_{now} {}
 
   const std::string& key() const override { return name_.key; }
-  epoch era() const override { return {}; }
   stamp place() const override { return applying; }
   clocks now() const override { return now_; }
   const definitions& defs() const override { return *source_.defs; }
-  instant leave_by() const override { return never; }
-  std::uint64_t random() override { return 0; }
   std::string load(std::string_view part) override { return load_part(source_, shard_, name_, part); }
-
-  void log(std::string_view /*message*/) override {}
-  void send(address /*to*/, std::string /*message*/) override {}
-  void emit(address /*to*/, std::string_view /*piece*/) override {}
-  void deliver(address /*to*/, std::string_view /*piece*/, std::string_view /*receipt*/) override {}
-  void store(std::string_view /*item*/) override {}
-  void wake_at(instant /*time*/) override {}
-  void connect(const link_target& /*to*/) override {}
-  instant take_turn(std::string_view /*what*/, instant::duration /*gap*/) override { return never; }
-  void transmit(std::string_view /*bytes*/) override {}
-  void disconnect() override {}
 
   const address& name() const { return name_; }
 

@@ -12,6 +12,9 @@ inline std::string service(std::string_view name, std::string_view rest) {
   return fmt::format("  - {{name: '{}', token: '{}', {}}}\n", name, token_of(name), rest);
 }
 
+/// Starts the list of services.
+inline const std::string admin_service = "services:\n" + service("admin", "allow: ['*']");
+
 inline http_headers bearer(std::string_view service) { return {{"Authorization", "Bearer " + token_of(service)}}; }
 
 /// A node that has an HTTP port too.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/net/blocking_socket.hpp"
+
+#include <httplib.h>
+
+#include <atomic>
+
+namespace troupe {
+
+/// cpp-httplib's server, on connections that bound what a stranger can make it read or wait for.
+class http_server final : public httplib::Server {
+public:
+  explicit http_server(std::optional<tls_identity> tls);
+
+  /// These are for a handler, about its own request. Until `allow_body`, little can be read.
+  static void allow_body(std::size_t bytes, duration patience);
+  /// Unless this is called for a request that has a body, its connection is closed.
+  static void note_body_read();
+  static bool has_caller_gone();
+
+  std::atomic<bool> is_stopping = false;
+
+private:
+  bool process_and_close_socket(socket_t accepted) override;
+
+  std::optional<tls_identity> tls_;
+};
+
+} // namespace troupe
