@@ -2,7 +2,7 @@
 
 import { h } from './dom.js';
 import { count, dateTime, words } from './format.js';
-import { age, badge, cell, empty, heading, live, numberCell, Pager, panel, table, tightCell } from './parts.js';
+import { age, badge, cell, empty, heading, live, numberCell, Pager, panel, table, narrowCell } from './parts.js';
 import { href } from './route.js';
 
 /** @typedef {import('./types.js').Alert} Alert */
@@ -47,7 +47,7 @@ export function firingTable(firing, most = Infinity) {
       h(
         'tr',
         {},
-        tightCell(badge('bad', words(each.alert))),
+        narrowCell(badge('bad', words(each.alert))),
         subjectCell(each),
         cell(each.message),
         numberCell(age(each.since)),
@@ -65,16 +65,18 @@ const changeRow = (change) =>
   h(
     'tr',
     {},
-    tightCell(dateTime(change.time)),
-    tightCell(badge(change.state === 'firing' ? 'bad' : 'good', change.state)),
-    tightCell(words(change.alert)),
+    narrowCell(dateTime(change.time)),
+    narrowCell(badge(change.state === 'firing' ? 'bad' : 'good', change.state)),
+    narrowCell(words(change.alert)),
     subjectCell(change),
     cell(change.message),
   );
 
 /** @param {import('./types.js').Visit} visit */
 export function alertsPage({ signal, alerts }) {
+  /** @type {Pager} */
   const firingPager = new Pager(50, () => firing.redraw());
+  /** @type {Pager} */
   const recentPager = new Pager(50, () => recent.redraw());
   const firing = live(
     alerts,

@@ -12,8 +12,8 @@ export class Changes {
   #states;
   /** @type {(string | null)[] | undefined} */
   #owners;
-  /** @type {number[]} */
-  #movedAt = [];
+  /** @type {{time: number, from: string | null}[]} Each shard's last move. */
+  #moves = [];
 
   /** @param {import('./types.js').NodeStatus[]} nodes */
   seeNodes(nodes) {
@@ -32,14 +32,16 @@ export class Changes {
       if (before === owners[shard]) return;
       const way = `from ${before ?? 'no owner'} to ${owners[shard] ?? 'no owner'}`;
       moves.set(way, (moves.get(way) ?? 0) + 1);
-      this.#movedAt[shard] = Date.now();
+      this.#moves[shard] = { time: Date.now(), from: before };
     });
     this.#owners = owners;
     for (const [way, shards] of moves) this.#note(`${plural(shards, 'shard')} moved ${way}`);
   }
 
-  /** @param {number} shard */
-  hasMoved = (shard) => Date.now() - (this.#movedAt[shard] ?? 0) < recentMs;
+  /** Each shard's former owner if it has just moved, and else undefined. */
+  formerOwners() {
+    return Array.from(this.#moves, (move) => (move && Date.now() - move.time < recentMs ? move.from : undefined));
+  }
 
   /** @param {string} text */
   #note(text) {

@@ -17,13 +17,23 @@ function roundUp(value) {
 }
 
 /**
- * Steps through the values, one unit wide each, with a gap at each null.
+ * The outline of bars that are one unit wide.
+ * @param {number[]} values
+ * @param {number} left
+ */
+const bars = (values, left) => `M${left} 0${values.map((value) => `V${-value}h1`).join('')}V0z`;
+
+/**
+ * A line through the middle of each bar's place, with a gap at each null.
  * @param {(number | null)[]} values
  */
-function steps(values) {
-  return values
-    .map((value, index) => (value === null ? '' : `${values[index - 1] == null ? `M${index} ` : 'V'}${-value}h1`))
-    .join('');
+function line(values) {
+  const reach = (/** @type {number | null} */ value, /** @type {number} */ index) => {
+    if (value === null) return '';
+    const start = values[index - 1] == null ? `M${index} ${-value}` : '';
+    return `${start}L${index + 0.5} ${-value}${values[index + 1] == null ? 'h.5' : ''}`;
+  };
+  return values.map(reach).join('');
 }
 
 /**
@@ -71,7 +81,6 @@ export function chart({ action, counts, baseline }, marks, cursor, moveCursor) {
   };
   const leave = () => moveCursor(null);
 
-  const whole = steps(counts.slice(0, last));
   const label = `Events with the action ${action}, against their baseline. The arrow keys read each bucket.`;
   return svg(
     'svg',
@@ -92,10 +101,9 @@ export function chart({ action, counts, baseline }, marks, cursor, moveCursor) {
     svg(
       'svg',
       { viewBox: `0 ${-top} ${buckets} ${top}`, preserveAspectRatio: 'none' },
-      svg('path', { class: 'area', d: whole && `${whole}V0H0z` }),
-      svg('path', { class: 'counts', d: whole }),
-      svg('path', { class: 'filling', d: `M${last} 0V${-counts[last]}h1V0z` }),
-      svg('path', { class: 'baseline', d: steps(baseline) }),
+      svg('path', { class: 'counts', d: bars(counts.slice(0, last), 0) }),
+      svg('path', { class: 'filling', d: bars(counts.slice(last), last) }),
+      svg('path', { class: 'baseline', d: line(baseline) }),
     ),
     marks.map(({ index, label }) => svg('text', { class: 'hour', x: across(index), y: '100%', dy: 17 }, label)),
     cursor !== null && svg('line', { class: 'cursor', x1: across(cursor + 0.5), x2: across(cursor + 0.5), y2: '100%' }),

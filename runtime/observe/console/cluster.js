@@ -165,11 +165,11 @@ export function clusterPage({ signal, status, alerts }) {
   });
 
   const picture = live(map, (data) => [
-    ring({ owners: ownersOf(data), colourOf, hasMoved: changes.hasMoved, focus, located }),
+    ring({ owners: ownersOf(data), colourOf, former: changes.formerOwners(), focus, located }),
     h(
       'p',
       { class: 'caption' },
-      'Each shard by its owner, and inside, each node’s share. Those that moved in the last minute are outlined.',
+      'Shards by owner. Inside is each node’s share, and outside, for a minute after a move, the former owner.',
     ),
   ]);
   /** @param {string | null} node */

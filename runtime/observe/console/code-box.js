@@ -51,6 +51,6 @@ export class CodeBox {
   #number() {
     const lines = this.text.split('\n');
     this.#numbers.textContent = lines.map((_, index) => index + 1).join('\n');
-    this.#area.rows = Math.max(7, Math.min(24, lines.length + 1));
+    this.#area.rows = Math.max(5, Math.min(24, lines.length + 1));
   }
 }

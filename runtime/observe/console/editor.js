@@ -174,11 +174,5 @@ export function editor(key, list, draftsChanged, signal) {
     tried.run();
   };
   const definition = panel('Definition', [box.element, conflict, outcome, actions], state);
-  return h(
-    'div',
-    { class: 'stack', onkeydown },
-    h('div', { class: 'columns halves' }, definition, tried.input),
-    tried.output,
-    historyPanel(history, rollBack),
-  );
+  return h('div', { class: 'stack', onkeydown }, definition, tried.element, historyPanel(history, rollBack));
 }

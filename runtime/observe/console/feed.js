@@ -22,6 +22,8 @@ export class Feed {
   #changes = new EventTarget();
   #request = new AbortController();
   #timer = 0;
+  /** Whether `data` answers other fields than the present ones. */
+  #isSuperseded = false;
 
   /**
    * Calls at once, and then `every` so many milliseconds while the tab shows, until `signal` aborts.
@@ -56,7 +58,7 @@ export class Feed {
    */
   async ask(fields) {
     this.#fields = fields;
-    this.time = 0;
+    this.#isSuperseded = true;
     await this.refresh();
   }
 
@@ -73,12 +75,13 @@ export class Feed {
     let pause = Math.max(this.#options.every, Math.min(4 * (performance.now() - began), 10_000));
     if (result instanceof Failure) {
       this.failure = result;
-      if (result.isFinal || this.time === 0) this.data = undefined;
+      if (result.isFinal || this.#isSuperseded) this.data = undefined;
       pause = result.isFinal ? refusedRetryMs : retryMs;
     } else {
       this.data = result;
       this.failure = undefined;
       this.time = Date.now();
+      this.#isSuperseded = false;
     }
     this.#timer = setTimeout(() => document.hidden || this.refresh(), pause);
     this.#changes.dispatchEvent(new Event('change'));

@@ -20,6 +20,7 @@ export function historyPanel(feed, rollBack) {
     view.redraw();
   };
 
+  /** @type {Pager} */
   const pager = new Pager(10, () => view.redraw());
   const view = live(feed, ({ versions = [] }) => {
     if (versions.length === 0) return empty('There are no versions yet.');

@@ -55,7 +55,7 @@ export const button = (text, onclick, attributes = {}) => h('button', { type: 'b
 /** @param {import('./api.js').Failure} failure */
 export function failureNotice({ status, method, message }) {
   return status === 403
-    ? notice('plain', h('strong', {}, 'Not permitted. '), 'This needs ', h('code', {}, method), ': ', message)
+    ? notice('plain', h('strong', {}, 'Not permitted: '), message)
     : notice('bad', h('code', {}, method), ' failed: ', message);
 }
 
@@ -65,7 +65,6 @@ export function failureNotice({ status, method, message }) {
  * @param {import('./feed.js').Feed<Method>} feed
  * @param {(data: Results[Method]) => Content} draw
  * @param {AbortSignal} [signal] For a feed that outlives the page.
- * @returns {{element: HTMLElement, redraw: () => void}}
  */
 export function live(feed, draw, signal) {
   const note = h('div');
@@ -103,6 +102,12 @@ export const cell = (...content) => h('td', {}, ...content);
 
 /** @param {Content[]} content */
 export const tightCell = (...content) => h('td', { class: 'tight' }, ...content);
+
+/**
+ * Takes no more width than it needs.
+ * @param {Content[]} content
+ */
+export const narrowCell = (...content) => h('td', { class: 'tight least' }, ...content);
 
 /** @param {Content[]} content */
 export const numberCell = (...content) => h('td', { class: 'number' }, ...content);

@@ -43,11 +43,11 @@ function runs(total, test, radius) {
  * @param {object} given
  * @param {(string | null)[]} given.owners Each shard's node.
  * @param {(node: string | null) => string} given.colourOf Gives a class.
- * @param {(shard: number) => boolean} given.hasMoved
+ * @param {(string | null | undefined)[]} given.former Where shards that have just moved were.
  * @param {string | null} given.focus The node to pick out.
  * @param {number | undefined} given.located The shard to point at.
  */
-export function ring({ owners, colourOf, hasMoved, focus, located }) {
+export function ring({ owners, colourOf, former, focus, located }) {
   const total = owners.length;
   const shares = [...new Set(owners)]
     .sort()
@@ -68,6 +68,11 @@ export function ring({ owners, colourOf, hasMoved, focus, located }) {
       svg('path', { class: 'share', d: sum }),
     );
   });
+  const trails = [...new Set(former)].map(
+    (node) =>
+      node !== undefined &&
+      svg('path', { class: `moved ${colourOf(node)}`, d: runs(total, (shard) => former[shard] === node, 163) }),
+  );
   const inFocus = focus === null ? total : owners.filter((each) => each === focus).length;
   return svg(
     'svg',
@@ -78,7 +83,7 @@ export function ring({ owners, colourOf, hasMoved, focus, located }) {
       'aria-label': `The ring. ${shares.map(describe).join(', ')}`,
     },
     svg('g', {}, bands),
-    svg('path', { class: 'moved', d: runs(total, hasMoved, 163) }),
+    svg('g', {}, trails),
     svg('text', { class: 'total', y: 6 }, count(inFocus)),
     svg(
       'text',

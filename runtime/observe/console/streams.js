@@ -35,6 +35,7 @@ export function streamsPage({ query, signal }) {
     keepInAddress({ find: find.value });
     pager.turnTo(0);
   });
+  /** @type {Pager} */
   const pager = new Pager(100, () => view.redraw());
   const view = live(new Feed('stream.list', {}, { every: 2000, signal }), ({ streams }) => {
     const { shown, controls } = pager.cut(

@@ -127,6 +127,7 @@ export function terminalsPage({ path: [agent], query, signal }) {
     pager.turnTo(0);
   };
   const find = searchBox('Filter by terminal, agent, tag or node', query.get('find'), () => choose());
+  /** @type {Pager} */
   const pager = new Pager(100, () => view.redraw());
 
   const view = live(list, ({ terminals }) => {

@@ -3,7 +3,7 @@
 import { h } from './dom.js';
 import { Feed } from './feed.js';
 import { clock, day } from './format.js';
-import { button, cell, empty, fields, form, live, muted, panel, table, tightCell } from './parts.js';
+import { button, cell, empty, fields, form, live, muted, panel, table, narrowCell } from './parts.js';
 import { keepInAddress } from './route.js';
 
 const pageSize = 50;
@@ -19,7 +19,7 @@ function eventTable(events) {
       h('tr', { class: 'group' }, h('th', { colspan: columns.length, scope: 'rowgroup' }, date)),
     ];
     days.set(date, rows);
-    const when = tightCell(h('span', { class: 'muted', title: `Event ${id}` }, clock(time ?? 0)));
+    const when = narrowCell(h('span', { class: 'muted', title: `Event ${id}` }, clock(time ?? 0)));
     rows.push(
       h(
         'tr',

@@ -64,15 +64,20 @@ export function trial(key, pipelines, editor, signal) {
     keep,
   );
   const hint = isPipeline
-    ? 'Records as its parse reads them, or with no parse, events as JSON lines.'
+    ? 'Records in its format, such as CSV with a header. With no parse, events as JSON lines.'
     : 'Events as JSON lines, or records of the chosen pipeline.';
   draw();
 
+  const picker = !isPipeline && routes.length > 0 && route;
   const actions = h('div', { class: 'actions' }, muted(hint), button('Preview', run, { title: 'Ctrl+Enter' }));
   return {
     run,
     markAge,
-    input: panel('Sample', [sample.element, actions], !isPipeline && routes.length > 0 && route),
-    output: panel('Preview', [note, result]),
+    element: h(
+      'div',
+      { class: 'columns trial' },
+      panel('Sample', [sample.element, actions], picker),
+      panel('Preview', [note, result]),
+    ),
   };
 }

@@ -100,6 +100,7 @@ export function volumePage({ path: [action], query, signal, alerts }) {
     refilter,
   );
   const find = searchBox('Filter actions', query.get('find'), refilter);
+  /** @type {Pager} */
   const pager = new Pager(12, () => view.redraw());
   const volume = new Feed('event.volume', request(), { every: 5000, signal });
 
