@@ -12,17 +12,17 @@ import { href } from './route.js';
  * @param {Alert} alert
  */
 function addressOf({ alert, subject }) {
-  const find = `?${new URLSearchParams({ find: subject })}`;
   switch (alert) {
     case 'volume':
       return href('volume', subject);
     case 'quota':
     case 'login':
-      return href('terminals') + find;
+      return href('terminals', subject);
     case 'sink_lag':
       return href('streams');
     case 'batch_late':
       return href('definitions', 'features', subject);
+    case 'slow':
     case 'copy_lag':
     case 'node_lost':
     case 'moves':

@@ -70,7 +70,7 @@ export function editor(key, list, draftsChanged, signal) {
   async function make(change, done, applied) {
     const result = await review(change, signal);
     if (result === undefined) return;
-    await Promise.all([list.refresh(), history.refresh()]);
+    await list.refresh();
     if (result instanceof Failure) {
       update(outcome, notice('bad', result.message));
       return pointAt(result);
@@ -160,7 +160,9 @@ export function editor(key, list, draftsChanged, signal) {
   }
 
   list.watch(() => {
+    const { revision } = stored();
     entries = list.data?.entries ?? entries;
+    if (stored().revision !== revision) history.refresh();
     // A draft that the cluster has come to agree with is no longer one.
     if (drafts.get(key)?.text === stored().text) setDraft(drafts.get(key));
     else draw();

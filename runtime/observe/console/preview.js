@@ -7,6 +7,8 @@ import { badge, cell, empty, field, fields, muted, table, warningList } from './
 
 /** @typedef {import('./types.js').UserEvent} UserEvent */
 
+const mostRows = 50;
+
 /**
  * An event's fields and attrs in one map. An attr that has a field's name is called as in a definition.
  * @param {UserEvent} event
@@ -80,6 +82,9 @@ export function previewResult({ events, profiles, rewards, warnings }, section, 
     h('section', { class: 'part', 'aria-label': title }, h('h3', {}, title), ...content);
   const name = (/** @type {string} */ text) => h('td', { class: 'name' }, h('strong', {}, text));
 
+  const rest = (/** @type {unknown[]} */ all) =>
+    all.length > mostRows && empty(`And ${count(all.length - mostRows)} more.`);
+
   const { shown, controls } = pager.cut(events);
   const accepted = events.filter(({ outcome }) => outcome === 'accepted').length;
   const stages = part(
@@ -88,14 +93,19 @@ export function previewResult({ events, profiles, rewards, warnings }, section, 
     shown.map((trace, index) => traceOf(trace, pager.page * pager.size + index)),
     controls,
   );
-  const profileRows = profiles.map(({ user, features }) => h('tr', {}, name(user), cell(fields(features))));
-  const features = profiles.length > 0 && part('Features', table(['User', 'Values'], profileRows));
-  const rewardRows = rewards.map(({ rule, user, ...rest }) => h('tr', {}, name(user), name(rule), cell(fields(rest))));
+  const profileRows = profiles
+    .slice(0, mostRows)
+    .map(({ user, features }) => h('tr', {}, name(user), cell(fields(features))));
+  const features = profiles.length > 0 && part('Features', table(['User', 'Values'], profileRows), rest(profiles));
+  const rewardRows = rewards
+    .slice(0, mostRows)
+    .map(({ rule, user, ...reward }) => h('tr', {}, name(user), name(rule), cell(fields(reward))));
   const paid =
     (rewards.length > 0 || section === 'rules') &&
     part(
       'Rewards',
       rewards.length > 0 ? table(['User', 'Rule', 'Reward'], rewardRows) : empty('This sample earns no reward.'),
+      rest(rewards),
     );
 
   // What the edited entry itself does comes first.

@@ -152,6 +152,7 @@ export function volumePage({ path: [action], query, signal, alerts }) {
       ),
     ];
   });
+  alerts.watch(view.redraw, signal);
   const title = action
     ? heading([h('a', { href: href('volume') }, 'Volume'), muted(' / '), h('bdi', {}, action)], hours)
     : heading('Volume', find, order, hours);
