@@ -4,9 +4,11 @@ import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 
 export const patienceMs = 20_000;
@@ -123,15 +125,17 @@ export class Cluster {
 
   /** `fields` may be JSON text, for integers that a double cannot hold. */
   async call(method, fields = {}) {
-    const response = await fetch(`${this.origin}/api/${method}`, {
-      method: 'POST',
-      headers: { 'Content-Type': 'application/json', ...(this.token && { Authorization: `Bearer ${this.token}` }) },
-      body: typeof fields === 'string' ? fields : JSON.stringify(fields),
-      signal: AbortSignal.timeout(patienceMs),
-    });
-    const result = await response.json();
-    if (!response.ok || result?.rejected?.length)
-      throw new Error(`${method}: ${response.status} ${JSON.stringify(result)}`);
+    const headers = {
+      'Content-Type': 'application/json',
+      ...(this.token && { Authorization: `Bearer ${this.token}` }),
+    };
+    // A connection for each call, since the node may close an idle one just as it is used again.
+    const options = { method: 'POST', headers, agent: false, signal: AbortSignal.timeout(patienceMs) };
+    const body = typeof fields === 'string' ? fields : JSON.stringify(fields);
+    const [response] = await once(request(`${this.origin}/api/${method}`, options).end(body), 'response');
+    const result = await json(response);
+    if (response.statusCode !== 200 || result?.rejected?.length)
+      throw new Error(`${method}: ${response.statusCode} ${JSON.stringify(result)}`);
     return result;
   }
 }

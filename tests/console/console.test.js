@@ -66,6 +66,9 @@ describe('the console', () => {
         );
         await signIn(tokens.operator);
         await shows(panel(page, 'Profile'), /views_7d \d+/);
+
+        await page.evaluate(() => sessionStorage.setItem('troupe.token', 'a-token-that-was-withdrawn'));
+        await shows(page.getByRole('alert'), 'no longer accepted');
       },
       { token: null, failures: /status of 40[13]/ },
     ));
@@ -148,7 +151,7 @@ describe('the console', () => {
       const timeline = panel(page, 'Timeline');
       const { shard, owner } = await trio.call('cluster.locate', { user });
       await shows(panel(page, 'Profile'), 'views_7d 120', `Shard ${shard}, on node ${owner}`);
-      await shows(timeline, `${inShanghai(start + 119_000).slice(11)} view page119`, /page70 $|page70$/);
+      await shows(timeline, `${inShanghai(start + 119_000).slice(11)} view page119`, 'page70');
       await press(timeline, 'Older');
       await shows(timeline, 'Page 2', 'page69', 'page20');
       await press(timeline, 'Older');
@@ -192,6 +195,7 @@ describe('the console', () => {
     visit('#volume?hours=6', async (page) => {
       for (const action of ['view', 'search', 'buy'])
         await shows(panel(page, action), /in the last 60 min, baseline \d+/);
+      await panel(page, 'buy').getByText('alert', { exact: true }).waitFor();
       await screenshot(page, 'volume');
       await page.getByRole('link', { name: 'buy', exact: true }).click();
       await numbers(page.locator('.chart'), 1);
@@ -390,7 +394,9 @@ describe('the console', () => {
         trio.startNode('c');
         await shows(panel(page, 'Recent'), 'resolved node lost c', 'firing node lost c');
         await screenshot(page, 'alerts');
-        await row(panel(page, 'Firing'), 'login').getByRole('link').click();
+        await row(panel(page, 'Firing'), /^login/)
+          .getByRole('link', { name: 'PEK001' })
+          .click();
         await shows(row(page, 'T03'), 'login failed');
         await follow(page, 'Cluster');
         await ringIs(whole);

@@ -36,6 +36,7 @@ pipelines:
     send: [profiles, {stream: large_orders, where: {amount: {gte: 100}}}]
 rules:
   good_customer: {action: buy, when: {spend_30d: {gte: 100000}}, once: ever, emit: rewards}
+alerts: {every: 500ms, login: 2s}
 services:
   - {name: operator, token: ${tokens.operator}, allow: ["*"]}
   - {name: support, token: ${tokens.support}, allow: [cluster.status, profile.events]}
