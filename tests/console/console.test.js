@@ -378,7 +378,7 @@ describe('the console', () => {
         await trio.killNode('c');
         await shows(node('c'), ' down 0 ');
         await ringIs(sharesOf(await trio.call('cluster.status')));
-        await shows(panel(page, 'Ring'), 'shards on 2 nodes');
+        await shows(panel(page, 'Ring'), 'shards on 2 nodes', /on node [ab], copied to [ab]$/);
         await shows(
           panel(page, 'Changes'),
           'Node c is down',
