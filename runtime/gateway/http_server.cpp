@@ -125,7 +125,7 @@ thread_local connection* current = nullptr;
 } // namespace
 
 http_server::http_server(std::optional<tls_identity> tls) : tls_{std::move(tls)} {
-  set_tcp_nodelay(true).set_keep_alive_max_count(100'000).set_keep_alive_timeout(idle_time);
+  set_tcp_nodelay(true).set_keep_alive_max_count(100'000).set_keep_alive_timeout(idle_time / 1s);
   // Its own default would let two nodes share a port.
   set_socket_options([](int socket) {
     const int on = 1;
