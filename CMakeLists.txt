@@ -77,7 +77,7 @@ target_link_libraries(actors PUBLIC schemas ZLIB::ZLIB ${zstd_LIBRARY})
 target_precompile_headers(actors REUSE_FROM schemas)
 
 add_library(runtime STATIC)
-troupe_sources(runtime runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
+troupe_sources(runtime runtime/client runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
 target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::SSL ${caf_io_LIBRARY} ${caf_core_LIBRARY}
                       ${curl_LIBRARY} ${lmdb_LIBRARY} ${prometheus-cpp-core_LIBRARY} ${raft_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
@@ -98,11 +98,29 @@ if(NOT TROUPE_SANITIZE)
   target_link_libraries(troupe PRIVATE -Wl,--no-as-needed ${mimalloc_LIBRARY})
 endif()
 target_link_libraries(troupe PRIVATE cli)
-install(TARGETS troupe)
+
+# The client for other programs. It is shared, so that it can hide all but its one header's names.
+add_library(troupe_client SHARED runtime/net/blocking_socket.cpp runtime/net/tls_channel.cpp runtime/rpc/client.cpp)
+foreach(name calendar command_table endpoint error field framer json packer text token value)
+  target_sources(troupe_client PRIVATE schemas/${name}.cpp)
+endforeach()
+troupe_sources(troupe_client client runtime/client)
+set_target_properties(troupe_client PROPERTIES EXPORT_NAME client CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(troupe_client INTERFACE cxx_std_17)
+target_compile_options(troupe_client PRIVATE -ffunction-sections -fdata-sections)
+target_include_directories(troupe_client INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client>)
+target_link_options(troupe_client PRIVATE LINKER:--gc-sections,--as-needed,--no-undefined
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/client/exports.map)
+target_link_libraries(troupe_client PRIVATE absl::btree absl::flat_hash_map absl::strings absl::time fmt::fmt simdjson::simdjson
+                      OpenSSL::SSL ${xxhash_LIBRARY})
+add_library(troupe::client ALIAS troupe_client)
+
+include(packaging/install.cmake)
 
 add_library(test_support STATIC EXCLUDE_FROM_ALL)
 troupe_sources(test_support tests/support)
-target_link_libraries(test_support PUBLIC cli)
+target_link_libraries(test_support PUBLIC cli troupe::client)
 target_compile_definitions(test_support PUBLIC TROUPE_BINARY="$<TARGET_FILE:troupe>" TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
 add_library(simulation OBJECT EXCLUDE_FROM_ALL tests/main.cpp)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/troupe/client.hpp"
 #include "schemas/clock.hpp"
 
 #include <array>
@@ -17,10 +18,12 @@ struct shop_event {
   int amount; ///< 0 for a view.
 };
 
-/// Bytes to send, encoded before the clock starts.
+/// What to send, encoded before the clock starts.
 struct burst {
-  std::string bytes;
+  std::string bytes; ///< For Redis.
   std::size_t answers = 0;
+  std::string_view method = {};
+  std::vector<client::data> requests = {};
 };
 
 /// Views over 7 days, shops viewed over 7 days, and spending over 30.

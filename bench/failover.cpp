@@ -1,3 +1,4 @@
+#include "bench/client_of.hpp"
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "runtime/cli/host_server.hpp"
@@ -26,7 +27,7 @@ std::string events_for(int first_user, int count, int step) {
 class loaded_cluster {
 public:
   loaded_cluster() {
-    rpc_client client = nodes.connect("a");
+    cluster_client client = client_of(nodes.client("a"));
     for (int first = 0; first < profiles; first += 5000)
       client.call("event.put", events_for(first, 5000, 1));
   }

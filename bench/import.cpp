@@ -1,3 +1,4 @@
+#include "bench/client_of.hpp"
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "schemas/hash.hpp"
@@ -51,7 +52,7 @@ double put_rate(std::uint64_t rows) {
     if (events.count() == 500 || row + 1 == rows)
       batches.push_back(pack_map("events", raw{std::exchange(events, {}).as_list()}));
   }
-  rpc_client client = node.connect();
+  cluster_client client = client_of(node.address());
   constexpr std::size_t most_open = 8;
   return static_cast<double>(rows) / seconds_of([&] {
            for (std::size_t sent = 0, answered = 0; answered < batches.size(); ++answered) {
@@ -92,7 +93,7 @@ void time_reads_under_load() {
   const testing::test_node node{click_definitions};
   write_clicks(node.path("clicks.csv"), 2'000'000);
   process import{import_command(node)};
-  rpc_client client = node.connect();
+  cluster_client client = client_of(node.address());
   std::vector<double> times;
   for (; import.is_running(); std::this_thread::sleep_for(1ms))
     times.push_back(

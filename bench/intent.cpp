@@ -1,3 +1,4 @@
+#include "bench/client_of.hpp"
 #include "bench/suites.hpp"
 #include "schemas/packer.hpp"
 #include "tests/support/test_node.hpp"
@@ -18,7 +19,7 @@ struct rating {
 };
 
 /// Oldest first.
-std::vector<rating> ratings_of(rpc_client& client, const std::string& user) {
+std::vector<rating> ratings_of(cluster_client& client, const std::string& user) {
   const std::string page = client.call("profile.events", pack_map("user", user, "limit", 10'000));
   std::vector<rating> all;
   for (const value event : value{page}["events"].items()) {
@@ -33,7 +34,7 @@ std::vector<rating> ratings_of(rpc_client& client, const std::string& user) {
 /// Hits and trials for each way to guess.
 class scoreboard {
 public:
-  scoreboard(rpc_client& client, std::vector<std::string> by_popularity)
+  scoreboard(cluster_client& client, std::vector<std::string> by_popularity)
       : client_{client}, by_popularity_{std::move(by_popularity)} {}
 
   void guess(const std::string& user, const rating& last, const rating& next) {
@@ -61,7 +62,7 @@ public:
   }
 
 private:
-  rpc_client& client_;
+  cluster_client& client_;
   std::vector<std::string> by_popularity_;
   std::map<std::string, int> hits_;
   int trials_ = 0;
@@ -82,7 +83,7 @@ pipelines:
                                             (folder / "movies.csv").string())};
   if (const testing::outcome ended = node.run({"import", "--pipeline", "p", folder / "ratings.csv"}); ended.status != 0)
     throw std::runtime_error{ended.errors};
-  rpc_client client = node.connect();
+  cluster_client client = client_of(node.address());
   const std::string everyone = client.call("profile.segment", pack_map("limit", 100'000));
   const auto first_held_out = [](const std::vector<rating>& all) { return all.size() * 4 / 5; };
   std::map<std::string, std::vector<rating>> users;

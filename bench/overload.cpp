@@ -5,6 +5,8 @@
 #include "runtime/cli/simulated_host.hpp"
 #include "tests/support/test_node.hpp"
 
+#include <fmt/format.h>
+
 #include <thread>
 
 namespace troupe::bench {

@@ -1,3 +1,4 @@
+#include "bench/client_of.hpp"
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "schemas/calendar.hpp"
@@ -20,7 +21,7 @@ pipelines: {extra: {transform: [{compute: 2 * stars, into: double}]}}
 )";
 
 void load_events(const testing::test_node& node, std::uint64_t events, std::uint64_t users) {
-  rpc_client client = node.connect();
+  cluster_client client = client_of(node.address());
   const moment now = read_clocks().wall;
   std::mt19937_64 random{events};
   constexpr std::uint64_t batch = 1000;
@@ -82,7 +83,7 @@ public:
   void time_live_reads() {
     const auto read = [&] { return pack_map("user", fmt::format("u{}", random_() % 1000)); };
     time("profile.get", 20'000, "profile.get", read);
-    const std::jthread scans{[client = node_.connect()](const std::stop_token& stop) mutable {
+    const std::jthread scans{[client = client_of(node_.address())](const std::stop_token& stop) mutable {
       while (!stop.stop_requested())
         client.call("profile.segment", from_yaml("{when: {stage: keen}}"));
     }};
@@ -113,7 +114,7 @@ private:
   }
 
   const testing::test_node& node_;
-  rpc_client client_ = node_.connect();
+  cluster_client client_ = client_of(node_.address());
   std::uint64_t events_;
   std::uint64_t users_;
   std::mt19937_64 random_{users_};

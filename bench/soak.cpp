@@ -7,7 +7,10 @@
 #include "tests/support/test_cluster.hpp"
 
 #include <csignal>
+#include <fmt/format.h>
 #include <numeric>
+
+#include <set>
 #include <thread>
 
 namespace troupe::bench {

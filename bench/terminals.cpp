@@ -1,3 +1,4 @@
+#include "bench/client_of.hpp"
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "tests/support/test_cluster.hpp"
@@ -50,7 +51,7 @@ void converse_on(blocking_socket& link) {
   talk(link, "IG\r\n");
 }
 
-void wait_for_logins(rpc_client client, int count) {
+void wait_for_logins(cluster_client client, int count) {
   wait_until("all terminals to log in", [&] {
     const answer pool = client.ask("actor.inspect", pack_map("kind", "pool", "key", "A"));
     return pool && std::cmp_equal(value{*pool}["state"]["free"].size(), count);
@@ -80,16 +81,16 @@ std::string run_fields() {
   return pack_map("agent_id", "A", "commands", std::vector(conversation.begin(), conversation.end()), "wait", "1m");
 }
 
-double rate_through_troupe(int callers, const std::function<rpc_client(int)>& connect) {
-  return rate_of(callers, [&](int index) -> std::function<void()> {
-    return [client = std::make_shared<rpc_client>(connect(index)), run = run_fields()] {
+double rate_through_troupe(int callers, const endpoint& node) {
+  return rate_of(callers, [&](int) -> std::function<void()> {
+    return [client = std::make_shared<cluster_client>(client_of(node)), run = run_fields()] {
       client->call("terminal.run", run);
     };
   });
 }
 
 /// The callers share one connection, as they can with any client that pipelines.
-double pipelined_rate(int callers, rpc_client client) {
+double pipelined_rate(int callers, cluster_client client) {
   const std::string run = run_fields();
   for (int index = 0; index < callers; ++index)
     client.send("terminal.run", run);
@@ -152,9 +153,9 @@ bool compare_conversations(int callers, int terminals) {
     direct.push_back(rate_without_broker(terminals));
     const host_process host;
     const testing::test_node node{host.definitions(terminals)};
-    wait_for_logins(node.connect(), terminals);
-    threaded.push_back(rate_through_troupe(callers, [&](int) { return node.connect(); }));
-    pipelined.push_back(pipelined_rate(callers, node.connect()));
+    wait_for_logins(client_of(node.address()), terminals);
+    threaded.push_back(rate_through_troupe(callers, node.address()));
+    pipelined.push_back(pipelined_rate(callers, client_of(node.address())));
   }
   fmt::print("conversations a second, {} callers on {} terminals: {:.0f} with a connection each, {:.0f} on one, "
              "{:.0f} with Redis, and {:.0f} straight to the host with no sharing\n",
@@ -171,7 +172,7 @@ std::string times_of(const std::function<void()>& work) {
 void time_one_command() {
   const host_process host;
   const testing::test_node node{host.definitions(1)};
-  rpc_client client = node.connect();
+  cluster_client client = client_of(node.address());
   const std::string granted = client.call("terminal.acquire", pack_map("agent_id", "A", "wait", "1m"));
   const std::string command = pack_map("lease", value{granted}["lease"], "command", "DA");
   fmt::print("terminal.send: {}\n", times_of([&] { client.call("terminal.send", command); }));
@@ -200,7 +201,7 @@ bool measure_idle_terminals() {
   const host_process host{"eterm"};
   testing::test_node empty;
   testing::test_node node{host.definitions(terminals, "eterm")};
-  const double logging_in = seconds_of([&] { wait_for_logins(node.connect(), terminals); });
+  const double logging_in = seconds_of([&] { wait_for_logins(client_of(node.address()), terminals); });
   std::this_thread::sleep_for(12s);
   const process_use before{node.running()};
   const double seconds = seconds_of([] { std::this_thread::sleep_for(20s); });
@@ -218,9 +219,8 @@ void time_one_large_agent() {
   constexpr int terminals = 1000;
   const host_process host;
   const testing::test_cluster cluster{3, host.definitions(terminals)};
-  wait_for_logins(cluster.connect("a"), terminals);
-  const double rate = rate_through_troupe(
-      192, [&](int index) { return cluster.connect(cluster.running()[static_cast<std::size_t>(index % 3)]); });
+  wait_for_logins(client_of(cluster.client("a")), terminals);
+  const double rate = rate_through_troupe(192, cluster.client("a"));
   fmt::print("one agent with {} terminals on three nodes, 192 callers: {:.0f} conversations a second\n", terminals,
              rate);
 }

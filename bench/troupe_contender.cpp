@@ -1,6 +1,8 @@
 #include "bench/contender.hpp"
 #include "tests/support/test_cluster.hpp"
 
+#include <deque>
+
 namespace troupe::bench {
 namespace {
 
@@ -19,39 +21,39 @@ public:
       packed.add().put_map("id", fmt::format("e{}", each.id), "user", fmt::format("u{}", each.user), "action",
                            each.amount > 0 ? "buy" : "view", "target", fmt::format("s{}", each.shop), "time", each.time,
                            "attrs", raw{pack_map("amount", each.amount)});
-    return {encode("event.put", pack_map("events", raw{packed.as_list()})), 1};
+    return {.method = "event.put", .requests = {client::data::from_packed(pack_map("events", raw{packed.as_list()}))}};
   }
 
   burst reads(std::span<const std::uint32_t> users, moment /*now*/) override {
-    burst made{{}, users.size()};
+    burst made{.method = "profile.get"};
     for (const std::uint32_t user : users)
-      made.bytes += encode("profile.get", pack_map("user", fmt::format("u{}", user)));
+      made.requests.push_back({{"user", fmt::format("u{}", user)}});
     return made;
   }
 
-  void send(const burst& next) override { client_.socket().send(next.bytes); }
+  void send(const burst& next) override {
+    for (const client::data& fields : next.requests)
+      open_.push_back(client_.queue(next.method, fields));
+    client_.flush();
+  }
 
   void await(const burst& sent) override {
-    for (std::size_t left = sent.answers; left > 0; --left)
-      if (const answer outcome = client_.receive().outcome; !outcome)
-        throw refusal{outcome.error()};
+    for (std::size_t left = sent.requests.size(); left > 0; --left, open_.pop_front())
+      open_.front().get();
   }
 
   figures read(std::uint32_t user, moment now) override {
-    const std::string result = client_.call("profile.get", pack_map("user", fmt::format("u{}", user), "at", now));
-    const value found = value{result}["features"];
+    const client::data found =
+        client_.call("profile.get", {{"user", fmt::format("u{}", user)}, {"at", now}})["features"];
     return {found["views"].integer(), found["shops"].integer(), found["spend"].integer()};
   }
 
   int process_id() override { return cluster_["a"].id(); }
 
 private:
-  static std::string encode(std::string_view method, const std::string& fields) {
-    return pack_list(0, 1, method, raw{pack_list(raw{fields})});
-  }
-
   testing::test_cluster cluster_;
-  rpc_client client_ = cluster_.connect("a");
+  client::cluster client_{{{cluster_.client("a").text()}}};
+  std::deque<client::pending> open_;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "actors/terminal/allowance.hpp"
 #include "actors/terminal/terminal.hpp"
 #include "actors/terminal/usage_report.hpp"
+#include "schemas/lease.hpp"
 #include "schemas/limits.hpp"
 
 namespace troupe {
@@ -88,13 +89,11 @@ void follow_traffic(front& node, const field& request, reply& done) {
 }
 
 address lessor_of(const field& request) {
-  // A token ends with two fields, and a terminal's name may have colons of its own.
   const std::string token = request["lease"].text();
-  const std::size_t last = token.rfind(':');
-  const std::size_t end = last == std::string::npos || last == 0 ? 0 : token.rfind(':', last - 1);
-  if (end == 0 || end > limits::id_bytes)
+  const std::string_view terminal_no = terminal_of_lease(token);
+  if (terminal_no.empty())
     refuse(error_code::lease_lost, "that is not a lease that terminal.acquire gave");
-  return {terminal_kind_id, token.substr(0, end)};
+  return {terminal_kind_id, std::string{terminal_no}};
 }
 
 command_handler under_lease(terminal_verb verb) {

@@ -6,16 +6,17 @@ namespace troupe {
 
 exit_status run_backfill(const connection_options& connection, const backfill_options& options) {
   const std::string where = json_option("--where", options.where);
-  rpc_client client = connect_to(connection);
+  cluster_client client = connect_to(connection, bulk_patience);
   progress_bar bar;
   std::map<std::string, std::uint64_t> warnings;
   std::string last;
   for (bool restarts = options.restarts; last.empty() || !value{last}["done"].boolean(); restarts = false) {
     try {
-      last = call_patiently(client, "pipeline.backfill",
-                            pack_map("pipeline", options.pipeline, "attrs", options.attrs, "action",
-                                     options.actions.empty() ? std::nullopt : std::optional{options.actions}, "where",
-                                     raw{where}, "from", options.from, "to", options.to, "restart", restarts));
+      last =
+          call_with_arguments(client, "pipeline.backfill",
+                              pack_map("pipeline", options.pipeline, "attrs", options.attrs, "action",
+                                       options.actions.empty() ? std::nullopt : std::optional{options.actions}, "where",
+                                       raw{where}, "from", options.from, "to", options.to, "restart", restarts));
     } catch (const refusal& problem) {
       refuse(problem.reason().code, "the backfill stopped: {}. Run it again to go on from there.", problem.what());
     }

@@ -29,7 +29,7 @@ public:
   };
   using complainer = std::function<void(std::uint64_t line, std::string_view reason)>;
 
-  view_loader(rpc_client& client, std::string name, const import_options& options, score& total,
+  view_loader(cluster_client& client, std::string name, const import_options& options, score& total,
               const complainer& reject)
       : client_{client}, name_{std::move(name)}, is_alone_{options.features.size() == 1},
         is_history_{!options.pays_rewards}, total_{total}, reject_{reject} {}
@@ -65,9 +65,9 @@ public:
   }
 
   void flush() {
-    const std::string report = call_patiently(client_, "batch.put",
-                                              pack_map("feature", name_, "skip_bad", true, "history", is_history_,
-                                                       "rows", raw{std::exchange(rows_, {}).as_list()}));
+    const std::string report = call_with_arguments(client_, "batch.put",
+                                                   pack_map("feature", name_, "skip_bad", true, "history", is_history_,
+                                                            "rows", raw{std::exchange(rows_, {}).as_list()}));
     total_.accepted += value{report}["accepted"].natural();
     total_.erased += value{report}["erased"].natural();
     for (const value each : value{report}["rejected"].items())
@@ -76,7 +76,7 @@ public:
   }
 
 private:
-  rpc_client& client_;
+  cluster_client& client_;
   std::string name_;
   bool is_alone_;
   bool is_history_;
@@ -88,8 +88,8 @@ private:
   std::vector<std::uint64_t> lines_;
 };
 
-void load_views(rpc_client& client, const import_options& options, const std::string& file, view_loader::score& total,
-                progress_bar& bar) {
+void load_views(cluster_client& client, const import_options& options, const std::string& file,
+                view_loader::score& total, progress_bar& bar) {
   const view_loader::complainer reject = [&](std::uint64_t line, std::string_view reason) {
     ++total.rejected;
     bar.say(fmt::format("{}:{}: {}", printable(file), line, reason));
@@ -137,7 +137,7 @@ void load_views(rpc_client& client, const import_options& options, const std::st
 } // namespace
 
 exit_status run_batch_import(const connection_options& connection, const import_options& options) {
-  rpc_client client = connect_to(connection);
+  cluster_client client = connect_to(connection, bulk_patience);
   progress_bar bar;
   view_loader::score total;
   for (const std::string& file : options.files)

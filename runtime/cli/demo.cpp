@@ -124,22 +124,16 @@ public:
 
   /// Asks the first node that answers. Gives nothing if it fails. Safe from any thread.
   std::string ask(std::string_view method, const std::string& fields = {}) const {
-    for (const auto& each : clients_) {
-      try {
-        const answer outcome = rpc_client{each.second, 10s}.ask(method, fields);
-        return outcome ? *outcome : "";
-      } catch (const refusal&) {
-        // That one is down.
-      }
-    }
-    return {};
+    const answer outcome =
+        cluster_client{{.addresses = addresses(), .patience = 0ms, .patience_to_connect = 0ms}}.ask(method, fields);
+    return outcome ? *outcome : "";
   }
 
-  std::vector<std::string> addresses() const {
-    std::vector<std::string> all;
+  std::vector<endpoint> addresses() const {
+    std::vector<endpoint> all;
     all.reserve(clients_.size());
     for (const auto& each : clients_)
-      all.push_back(each.second.text());
+      all.push_back(each.second);
     return all;
   }
 
@@ -185,9 +179,11 @@ exit_status run_demo() {
 
   fmt::print("Three nodes are running, the first on {}, with three terminals on a simulated reservation host.\n"
              "They hold {} made-up events of {} users, and more keep coming.\n",
-             cluster.addresses().front(), history_events, users);
-  shell commands{{cluster.addresses().front(), {}}};
-  commands.set_fallbacks(cluster.addresses());
+             cluster.addresses().front().text(), history_events, users);
+  std::string addresses;
+  for (const endpoint& each : cluster.addresses())
+    addresses += each.text() + ',';
+  shell commands{{addresses, {}}};
   commands.add({"crash", "NODE", "Kills a node of the demo, and waits for its actors to come back.",
                 [&](const std::string& name) { cluster.crash(name); }});
   commands.add({"start", "NODE", "Starts it again.", [&](const std::string& name) {

@@ -68,15 +68,15 @@ private:
   std::uint64_t rows_ = 0;
 };
 
-void export_users(rpc_client& client, const export_options& options, row_printer& out, progress_bar& bar) {
+void export_users(cluster_client& client, const export_options& options, row_printer& out, progress_bar& bar) {
   const std::string when = json_option("--when", options.when);
   const std::string features = options.features.empty() ? pack("*") : pack(options.features);
   std::uint64_t doubtful = 0;
   for (std::string cursor = pack(std::nullopt);;) {
-    const std::string page = call_patiently(client, "profile.segment",
-                                            pack_map("when", raw{when}, "features", raw{features}, "changed_since",
-                                                     options.since, "sample", options.sample, "at", options.at, "count",
-                                                     false, "limit", 20'000, "cursor", raw{cursor}, "timeout", "1h"));
+    const std::string page = call_with_arguments(
+        client, "profile.segment",
+        pack_map("when", raw{when}, "features", raw{features}, "changed_since", options.since, "sample", options.sample,
+                 "at", options.at, "count", false, "limit", 20'000, "cursor", raw{cursor}, "timeout", "1h"));
     for (const value each : value{page}["profiles"].items())
       out.print(value{pack_map("user", each["user"]).c_str()}, each["features"], each["partial"]);
     doubtful += value{page}["partial"].natural();
@@ -93,7 +93,7 @@ void export_users(rpc_client& client, const export_options& options, row_printer
 /// Gives each row of a file its features as of its time, in the file's order.
 class moment_exporter {
 public:
-  moment_exporter(rpc_client& client, const std::string& file, std::string features, row_printer& out,
+  moment_exporter(cluster_client& client, const std::string& file, std::string features, row_printer& out,
                   progress_bar& bar)
       : client_{client}, file_{printable(file)}, features_{std::move(features)}, out_{out}, bar_{bar} {}
 
@@ -102,21 +102,19 @@ public:
       row.problem = "the time is blank";
     if (!row.problem.empty())
       return fail(row, row.problem);
-    const std::uint64_t id = client_.queue("profile.get", request_for(row));
-    asked_.try_emplace(id, std::move(row), answer{""});
+    const value cells{row.packed};
+    const std::uint64_t id =
+        client_.queue("profile.get", pack_map("user", cells["user"], "at", cells["time"], "features", raw{features_}));
+    asked_.emplace_back(id, std::move(row));
     if (asked_.size() == moments_at_once)
       flush();
   }
 
   void flush() {
-    for (std::size_t left = asked_.size(); left > 0; --left) {
-      rpc_client::response got = client_.receive();
-      asked_.at(got.id).second = std::move(got.outcome);
-    }
-    for (auto& [id, each] : std::exchange(asked_, {})) {
-      auto& [row, outcome] = each;
+    for (const auto& [id, row] : std::exchange(asked_, {})) {
+      const answer outcome = client_.receive(id);
       if (!outcome && outcome.error().code != error_code::bad_request)
-        outcome = call_patiently(client_, "profile.get", request_for(row));
+        blame(outcome.error());
       if (outcome)
         out_.print(value{row.packed}, value{*outcome}["features"], value{*outcome}["partial"]);
       else
@@ -128,31 +126,27 @@ public:
   std::uint64_t failures = 0;
 
 private:
-  std::string request_for(const record& row) const {
-    return pack_map("user", value{row.packed}["user"], "at", value{row.packed}["time"], "features", raw{features_});
-  }
-
   void fail(const record& row, std::string_view reason) {
     ++failures;
     bar_.say(fmt::format("{}:{}: {}", file_, row.line, printable(reason)));
   }
 
-  rpc_client& client_;
+  cluster_client& client_;
   std::string file_;
   std::string features_;
   row_printer& out_;
   progress_bar& bar_;
-  std::map<std::uint64_t, std::pair<record, answer>> asked_;
+  std::vector<std::pair<std::uint64_t, record>> asked_;
 };
 
 } // namespace
 
 exit_status run_export(const connection_options& connection, const export_options& options) {
-  rpc_client client = connect_to(connection);
+  cluster_client client = connect_to(connection, bulk_patience);
   progress_bar bar;
   const std::string features = pack(options.features.empty() ? std::nullopt : std::optional{options.features});
   const std::string example =
-      call_patiently(client, "profile.get", pack_map("user", "anyone", "features", raw{features}));
+      call_with_arguments(client, "profile.get", pack_map("user", "anyone", "features", raw{features}));
   if (!options.moments) {
     row_printer out{options.format == "csv", {"user"}, value{example}["features"]};
     export_users(client, options, out, bar);

@@ -24,7 +24,7 @@ exit_status run_import(const connection_options& connection, const import_option
     throw bad_usage{"--pipeline is required, or else --feature"};
   if (options.follows && (options.files.size() != 1 || options.files[0] == "-"))
     throw bad_usage{"--follow takes one file"};
-  rpc_client client = connect_to(connection);
+  cluster_client client = connect_to(connection, bulk_patience);
   const pipeline_reading pipeline = fetch_pipeline(client, options.pipeline);
   if (!pipeline.has_parse)
     throw bad_usage{fmt::format("pipeline {} has no `parse`, which says how to read a file", in_quotes(pipeline.name))};

@@ -1,4 +1,5 @@
 #include "runtime/cli/backups.hpp"
+#include "runtime/cli/manual_subcommand.hpp"
 #include "runtime/cli/subcommands.hpp"
 #include "runtime/cli/wiring.hpp"
 
@@ -22,6 +23,10 @@ public:
     add_clients();
     add_bulk_clients();
     add_backups();
+    add("manual", "Print the man page, or a shell's completion script", [this] { return run_manual(app_, subject_); })
+        .add_option("FORMAT", subject_)
+        ->check(CLI::IsMember({"man", "bash", "zsh"}))
+        ->required();
   }
 
   int run(int count, char** arguments) {
@@ -49,7 +54,7 @@ private:
   CLI::App& add_client(const char* name, const std::string& help, const std::function<exit_status()>& action) {
     CLI::App& added = add(name, help, action);
     added.add_option("--connect", connection_.address,
-                     "The node, as HOST:PORT. Default: TROUPE_CONNECT, or 127.0.0.1:7400");
+                     "A node as HOST:PORT, or several as A,B. Default: TROUPE_CONNECT, or 127.0.0.1:7400");
     added.add_option("--token", connection_.token, "The service's token. Default: TROUPE_TOKEN");
     added.add_option("--ca", connection_.ca, "Use TLS, and trust this PEM file, or `system`. Default: TROUPE_CA");
     return added;

@@ -55,7 +55,7 @@ bool user_agrees(std::string_view question) {
   return std::getline(std::cin, line) && (same_ignoring_case(trim(line), "y") || same_ignoring_case(trim(line), "yes"));
 }
 
-void warn_of_stranded_items(rpc_client& client, const catalog_entries& entries) {
+void warn_of_stranded_items(cluster_client& client, const catalog_entries& entries) {
   definitions next;
   for (const auto& [name, entry] : entries)
     next.define(name, field{value{*entry.packed}}, entry);
@@ -133,7 +133,7 @@ exit_status run_apply(const connection_options& connection, const apply_options&
   collector entries;
   for (const auto& [name, entry] : file.entries.value_or(catalog_entries{}))
     entries.add().put_list(name_of(name.part), name.name, raw{*entry.packed});
-  rpc_client client = connect_to(connection);
+  cluster_client client = connect_to(connection);
   const std::string status = client.call("cluster.status");
   const std::string_view cluster = value{status}["name"].text();
   const auto is_in_file = [&](value node) {

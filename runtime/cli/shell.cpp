@@ -62,36 +62,15 @@ const std::vector<shell::builtin>& shell::builtins() {
   return table;
 }
 
-shell::shell(connection_options connection) : connection_{std::move(connection)} {
+shell::shell(const connection_options& connection) : client_{connect_to(connection)} {
   try {
     const std::string status = call("cluster.status");
     zone_ = calendar::named(value{status}["timezone"].text()).value_or(calendar{});
   } catch (const refusal& problem) {
     // A service that may not see the cluster's time zone is shown UTC.
-    if (problem.reason().code != error_code::denied || connection_.token.empty())
+    if (problem.reason().code != error_code::denied || connection.token.empty())
       throw;
   }
-}
-
-rpc_client shell::reconnect() {
-  for (const std::string& address : fallbacks_) {
-    try {
-      return rpc_client{endpoint::parse(address)};
-    } catch (const refusal&) {
-      // It is down, and the next may not be.
-    }
-  }
-  return connect_to(connection_);
-}
-
-std::string shell::call(std::string_view method, std::string_view fields) {
-  // If this throws, the connection is dropped, and a late answer with it.
-  rpc_client client = client_ ? *std::exchange(client_, std::nullopt) : reconnect();
-  answer outcome = client.ask(method, fields);
-  client_ = std::move(client);
-  if (!outcome)
-    throw refusal{outcome.error()};
-  return std::move(*outcome);
 }
 
 void shell::print(value result) const {
@@ -128,10 +107,8 @@ void shell::dispatch(const std::vector<std::string>& line) {
   for (const extra& each : extras_) {
     if (each.name == name && arguments.size() != 1)
       refuse("usage: {} {}", each.name, each.usage);
-    if (each.name == name) {
-      client_.reset();
+    if (each.name == name)
       return each.run(arguments[0]);
-    }
     names.push_back(each.name);
   }
   for (const command_spec& command : all_commands())

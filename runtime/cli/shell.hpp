@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/cli/subcommands.hpp"
-#include "runtime/rpc/client.hpp"
+#include "runtime/client/cluster_client.hpp"
 #include "schemas/calendar.hpp"
 
 #include <functional>
@@ -13,7 +13,7 @@ namespace troupe {
 class shell {
 public:
   /// Throws a refusal if the node cannot be reached.
-  explicit shell(connection_options connection);
+  explicit shell(const connection_options& connection);
   shell(const shell&) = delete;
   shell& operator=(const shell&) = delete;
   ~shell() { detach(); }
@@ -26,8 +26,6 @@ public:
     std::function<void(const std::string&)> run;
   };
   void add(extra command) { extras_.push_back(std::move(command)); }
-  /// Other nodes to turn to when this one has gone.
-  void set_fallbacks(std::vector<std::string> addresses) { fallbacks_ = std::move(addresses); }
 
   /// Returns whether the line succeeded.
   bool execute(std::string_view line);
@@ -53,7 +51,7 @@ private:
   };
   static const std::vector<builtin>& builtins();
 
-  std::string call(std::string_view method, std::string_view fields = {});
+  std::string call(std::string_view method, std::string_view fields = {}) { return client_.call(method, fields); }
   void print(value result) const;
   void dispatch(const std::vector<std::string>& line);
   void help(words arguments);
@@ -62,7 +60,6 @@ private:
   void ring(words arguments);
   void locate(words arguments);
   void moves(words arguments);
-  rpc_client reconnect();
   void actors(words arguments);
   void top(words arguments);
   void inspect(words arguments);
@@ -78,10 +75,8 @@ private:
   void quit(words /*arguments*/) { has_quit_ = true; }
   std::vector<std::string> keys_of(std::string_view kind, std::string_view start);
 
-  connection_options connection_;
-  std::optional<rpc_client> client_; ///< Made again after it breaks.
+  cluster_client client_;
   std::vector<extra> extras_;
-  std::vector<std::string> fallbacks_;
   calendar zone_;
   std::string lease_;
   std::optional<std::pair<std::string, std::string>> attached_; ///< The terminal, and its lease.

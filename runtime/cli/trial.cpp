@@ -10,7 +10,7 @@ namespace {
 /// Prints what becomes of each event of a record.
 class trial final : public event_maker::receiver {
 public:
-  trial(rpc_client& client, std::string pipeline) : client_{client}, pipeline_{std::move(pipeline)} {}
+  trial(cluster_client& client, std::string pipeline) : client_{client}, pipeline_{std::move(pipeline)} {}
 
   std::string id_for(std::uint64_t content, std::size_t /*index*/) override {
     return event_maker::id_by_content(content, seen_.count(content));
@@ -48,12 +48,12 @@ public:
   bool has_rejected = false;
 
 private:
-  rpc_client& client_;
+  cluster_client& client_;
   std::string pipeline_;
   occurrences seen_;
 };
 
-exit_status try_sample(rpc_client client, const trial_options& options) {
+exit_status try_sample(cluster_client client, const trial_options& options) {
   const pipeline_reading pipeline = fetch_pipeline(client, options.pipeline);
   const auto bytes =
       read_argument(options.file, [&] { return decoded(open_file(options.file), pipeline.parse.dialect.encoding); });
@@ -86,7 +86,7 @@ exit_status run_trial(const connection_options& connection, const trial_options&
   file.nodes = {{.client = {"127.0.0.1", 0}, .data = folder.path() / "data"}};
   node scratch{file, file.nodes.front(), all_kinds(), {}};
   const connectors tables{scratch, file, file.nodes.front(), true};
-  return try_sample(scratch.connect_locally(true), options);
+  return try_sample({scratch.connect_locally(true), 0ms}, options);
 }
 
 } // namespace troupe

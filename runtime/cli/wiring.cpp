@@ -15,7 +15,6 @@
 #include "actors/stream/kind.hpp"
 #include "actors/table/kind.hpp"
 #include "schemas/json.hpp"
-#include <thread>
 
 namespace troupe {
 namespace {
@@ -35,18 +34,6 @@ std::string read_text(const std::filesystem::path& file) {
     text.append(line->text).push_back('\n');
   }
   return text;
-}
-
-/// A node that was started a moment ago is given that moment.
-rpc_client dial(const endpoint& node) {
-  for (int tries = 20;; --tries, std::this_thread::sleep_for(50ms)) {
-    try {
-      return rpc_client{node};
-    } catch (const refusal& problem) {
-      if (tries == 0 || !std::string_view{problem.what()}.ends_with("refused"))
-        throw;
-    }
-  }
 }
 
 } // namespace
@@ -69,7 +56,7 @@ cluster_file load_cluster_file(const std::filesystem::path& file) {
   return read_cluster_text(read_argument(file.string(), [&] { return read_text(file); }), file);
 }
 
-pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name) {
+pipeline_reading fetch_pipeline(cluster_client& client, const std::string& name) {
   try {
     return pipeline_reading::fetch(client, name);
   } catch (const refusal& problem) {
@@ -83,34 +70,32 @@ std::string json_option(std::string_view option, const std::optional<std::string
   return given ? read_argument(option, [&] { return from_json(*given); }) : pack(std::nullopt);
 }
 
-std::string call_patiently(rpc_client& client, std::string_view method, std::string_view fields) {
-  for (const instant end = read_steady_clock() + 1min;; std::this_thread::sleep_for(100ms)) {
-    answer outcome = client.ask(method, fields);
-    if (outcome)
-      return std::move(*outcome);
-    if (outcome.error().code <= error_code::not_found)
-      throw bad_usage{printable(outcome.error().message)};
-    if (outcome.error().code < error_code::busy || read_steady_clock() > end)
-      throw refusal{outcome.error()};
-  }
+void blame(const error& failure) {
+  if (failure.code <= error_code::not_found)
+    throw bad_usage{printable(failure.message)};
+  throw refusal{failure};
 }
 
-rpc_client connect_to(const connection_options& options) {
-  const endpoint node = read_argument("--connect", [&] { return endpoint::parse(options.address); });
-  rpc_client client = dial(node);
-  if (!options.ca.empty())
-    client.socket().secure(tls_settings{node.host, options.ca == "system" ? "" : options.ca});
-  // Whatever else may listen there would leave the real request waiting for a day.
-  client.set_timeout(5s);
-  try {
-    client.call("ping");
-  } catch (const refusal& problem) {
-    refuse(problem.reason().code, "{}{}", problem.what(),
-           options.ca.empty() ? "; if it uses TLS, give --ca or TROUPE_CA" : "");
-  }
-  client.set_timeout(rpc_client::longest_wait);
-  if (!options.token.empty())
-    client.call("auth", pack_map("token", options.token));
+std::string call_with_arguments(cluster_client& client, std::string_view method, std::string_view fields) {
+  answer outcome = client.ask(method, fields);
+  if (!outcome)
+    blame(outcome.error());
+  return std::move(*outcome);
+}
+
+cluster_client connect_to(const connection_options& options, duration patience, duration patience_to_reconnect) {
+  client_settings settings{.token = options.token,
+                           .ca = options.ca,
+                           .patience = patience,
+                           .patience_to_connect = patience_to_reconnect,
+                           .is_interruptible = true};
+  cluster_client client = read_argument("--connect", [&] {
+    for (const std::string_view address : split_text(options.address, ","))
+      settings.addresses.push_back(endpoint::parse(address));
+    return cluster_client{std::move(settings)};
+  });
+  // A node that was started a moment ago is given that moment.
+  client.connect(1s);
   return client;
 }
 

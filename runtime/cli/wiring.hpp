@@ -2,8 +2,8 @@
 
 #include "actors/entity.hpp"
 #include "runtime/cli/subcommands.hpp"
+#include "runtime/client/cluster_client.hpp"
 #include "runtime/gateway/importer.hpp"
-#include "runtime/rpc/client.hpp"
 #include "schemas/cluster_file.hpp"
 
 namespace troupe {
@@ -31,16 +31,20 @@ cluster_file load_cluster_file(const std::filesystem::path& file);
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file);
 
 /// Throws a refusal, or `bad_usage` if there is no such pipeline.
-pipeline_reading fetch_pipeline(rpc_client& client, const std::string& name);
+pipeline_reading fetch_pipeline(cluster_client& client, const std::string& name);
 
 /// An option's JSON, packed, or else nil. Throws `bad_usage`.
 std::string json_option(std::string_view option, const std::optional<std::string>& given);
 
-/// Makes a call that is safe to repeat, and waits out a failover. If the request was at fault it throws
-/// `bad_usage`, and else a refusal.
-std::string call_patiently(rpc_client& client, std::string_view method, std::string_view fields);
+/// For a request made from the user's arguments: throws `bad_usage` if it was at fault, and else a refusal.
+[[noreturn]] void blame(const error& failure);
+std::string call_with_arguments(cluster_client& client, std::string_view method, std::string_view fields);
+
+/// Long work waits out a failover, which a person at the keyboard would rather hear of.
+constexpr duration bulk_patience = 1min;
 
 /// Throws a refusal, or `bad_usage`.
-rpc_client connect_to(const connection_options& options);
+cluster_client connect_to(const connection_options& options, duration patience = 1s,
+                          duration patience_to_reconnect = 1s);
 
 } // namespace troupe

@@ -30,9 +30,10 @@ connectors::work connectors::reader_work(const std::string& pipeline, const read
   return [pipeline, path = file_.folder / std::get<file_reader>(reader).path,
           bookmark = self_.data /
                      fmt::format("followed-{:016x}", hash_of(pack(pipeline, std::get<file_reader>(reader).path)))](
-             rpc_client& client, const complaint&, const std::stop_token& stop) {
+             rpc_client& home, const complaint&, const std::stop_token& stop) {
+    cluster_client client{std::move(home), duration::max(), stop};
     const pipeline_reading reading = pipeline_reading::fetch(client, pipeline);
-    importer sender{client, reading, {.is_history = false, .on_rejection = [](std::string_view) {}, .stop = stop}};
+    importer sender{client, reading, {.is_history = false, .on_rejection = [](std::string_view) {}}};
     if (const auto problem = follow_file(
             path, reading, sender, [&] { return stop.stop_requested(); }, bookmark))
       refuse("{}: {}", printable(path.string()), *problem);
@@ -55,8 +56,9 @@ std::map<connectors::job_name, connectors::work> connectors::wanted(const defini
     const auto own = file_.tables.find(table->digest);
     if (const auto rows = own != file_.tables.end() ? own->second : table->rows)
       jobs[{"loading table " + in_quotes(name), table->digest}] = [called = name, digest = table->digest,
-                                                                   rows](rpc_client& client, const complaint&,
+                                                                   rows](rpc_client& home, const complaint&,
                                                                          const std::stop_token& stop) {
+        cluster_client client{std::move(home), 0ms};
         upload_table(client, called, digest, *rows, stop);
       };
   }

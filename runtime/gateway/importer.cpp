@@ -2,7 +2,6 @@
 
 #include "schemas/hash.hpp"
 #include "schemas/text.hpp"
-#include <thread>
 
 namespace troupe {
 namespace {
@@ -10,12 +9,10 @@ namespace {
 constexpr std::size_t batch_rows = 2000;
 constexpr std::size_t batch_bytes = mib;
 constexpr std::size_t most_open = 4;
-/// How long a node may go on saying that it cannot take a batch now.
-constexpr duration patience = 1min;
 
 } // namespace
 
-pipeline_reading pipeline_reading::fetch(rpc_client& client, const std::string& name) {
+pipeline_reading pipeline_reading::fetch(cluster_client& client, const std::string& name) {
   const std::string described = client.call("pipeline.get", pack_map("name", name));
   const field definition{value{described}};
   return {name, parse_definition::read(definition["parse"], read_zone(definition["timezone"])),
@@ -87,7 +84,6 @@ void importer::batch::clear() {
   texts.clear();
   origins.clear();
   rejected.clear();
-  first_sent = never;
 }
 
 void importer::submit() {
@@ -101,37 +97,22 @@ void importer::submit() {
 
 void importer::flush() {
   submit();
-  while (!open_.empty() || !open_letters_.empty())
+  while (!open_.empty() || open_letters_ > 0)
     receive();
 }
 
 void importer::send(batch full) {
-  full.first_sent = std::min(full.first_sent, read_steady_clock());
   const std::uint64_t id =
       client_.send("event.put", pack_map("pipeline", pipeline_.name, "history", settings_.is_history, "events",
                                          raw{full.events.as_list()}));
   open_.emplace(id, std::move(full));
 }
 
-bool importer::waits_to_retry(const error& failure, instant first_sent) const {
-  const bool has_time =
-      settings_.stop.stop_possible() ? !settings_.stop.stop_requested() : read_steady_clock() < first_sent + patience;
-  if (failure.code < error_code::busy || !has_time)
-    return false;
-  std::this_thread::sleep_for(100ms);
-  return true;
-}
-
-void importer::send_letters(std::string request, instant first_sent) {
-  const std::uint64_t id = client_.send("pipeline.reject", request);
-  open_letters_[id] = {std::move(request), first_sent};
-}
-
 void importer::receive() {
-  const rpc_client::response got = client_.receive();
+  const cluster_client::response got = client_.receive();
   const answer& outcome = got.outcome;
-  auto letters = open_letters_.extract(got.id);
   auto entry = open_.extract(got.id);
+  open_letters_ -= entry ? 0U : 1U;
   if (outcome && entry) {
     count(entry.mapped(), value{*outcome});
     spare_ = std::move(entry.mapped());
@@ -139,12 +120,7 @@ void importer::receive() {
   if (outcome)
     return;
   const error& failure = outcome.error();
-  // Every event and every letter has an id, so both are safe to send again.
-  if (entry && waits_to_retry(failure, entry.mapped().first_sent))
-    return send(std::move(entry.mapped()));
-  if (letters && waits_to_retry(failure, letters.mapped().second))
-    return send_letters(std::move(letters.mapped().first), letters.mapped().second);
-  if (letters && failure.code == error_code::denied) {
+  if (!entry && failure.code == error_code::denied) {
     ++score_.warnings["rejected rows are not kept as dead letters, since " + failure.message];
     return;
   }
@@ -180,10 +156,11 @@ void importer::send_dead_letters(const batch& sent) {
       letters.add().put_map("data", blob{data}, "reason", reason, "source",
                             fmt::format("{}:{}", file_, sent.rows[row].line), "occurrence",
                             sent.rows[row].occurrence ? *sent.rows[row].occurrence : seen_.count(hash_of(data)));
-    if (letters.count() > 0 && (letters.size() >= batch_bytes || std::next(at) == sent.rejected.end()))
-      send_letters(pack_map("pipeline", pipeline_.name, "history", settings_.is_history, "letters",
-                            raw{std::exchange(letters, {}).as_list()}),
-                   read_steady_clock());
+    if (letters.count() == 0 || (letters.size() < batch_bytes && std::next(at) != sent.rejected.end()))
+      continue;
+    client_.send("pipeline.reject", pack_map("pipeline", pipeline_.name, "history", settings_.is_history, "letters",
+                                             raw{std::exchange(letters, {}).as_list()}));
+    ++open_letters_;
   }
 }
 

@@ -2,15 +2,14 @@
 
 #include "actors/gateway/event_maker.hpp"
 #include "actors/gateway/occurrences.hpp"
-#include "runtime/rpc/client.hpp"
-#include <stop_token>
+#include "runtime/client/cluster_client.hpp"
 
 namespace troupe {
 
 /// What a reader needs to know of a pipeline.
 struct pipeline_reading {
   /// Throws `not_found` if there is none of that name.
-  static pipeline_reading fetch(rpc_client& client, const std::string& name);
+  static pipeline_reading fetch(cluster_client& client, const std::string& name);
 
   std::string name;
   parse_definition parse;
@@ -34,11 +33,10 @@ public:
     bool is_history;
     std::function<void(std::string_view line)> on_rejection;
     std::function<void()> on_batch = [] {};
-    std::stop_token stop = {}; ///< With one, it waits for the node until it is stopped.
   };
 
   /// The first two must outlive it.
-  importer(rpc_client& client, const pipeline_reading& pipeline, settings given)
+  importer(cluster_client& client, const pipeline_reading& pipeline, settings given)
       : client_{client}, pipeline_{pipeline}, settings_{std::move(given)}, maker_{pipeline.parse} {}
 
   /// Returns why the bytes could not be read to their end, if they could not. These throw a refusal
@@ -64,7 +62,6 @@ private:
     std::string texts;
     std::vector<std::size_t> origins; ///< The row of each event.
     std::vector<std::pair<std::size_t, std::string>> rejected;
-    instant first_sent = never;
   };
 
   std::string id_for(std::uint64_t content, std::size_t index) override;
@@ -75,12 +72,10 @@ private:
   void submit();
   void send(batch full);
   void receive();
-  bool waits_to_retry(const error& failure, instant first_sent) const;
-  void send_letters(std::string request, instant first_sent);
   void count(batch& sent, value counts);
   void send_dead_letters(const batch& sent);
 
-  rpc_client& client_;
+  cluster_client& client_;
   const pipeline_reading& pipeline_;
   settings settings_;
   event_maker maker_;
@@ -90,7 +85,7 @@ private:
   batch filling_;
   batch spare_; ///< An answered one, whose memory is used again.
   std::map<std::uint64_t, batch> open_;
-  std::map<std::uint64_t, std::pair<std::string, instant>> open_letters_; ///< Each request, and when it was first sent.
+  std::size_t open_letters_ = 0; ///< Requests, not letters.
   score score_;
   bool is_known_ = false; ///< The present row is.
 };

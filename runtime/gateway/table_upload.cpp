@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-void upload_table(rpc_client& client, const std::string& name, std::uint64_t digest, const std::string& packed,
+void upload_table(cluster_client& client, const std::string& name, std::uint64_t digest, const std::string& packed,
                   const std::stop_token& stop) {
   const auto is_complete = [&] {
     return value{client.call("table.load", pack_map("table", name, "digest", digest)).c_str()}["complete"].boolean();

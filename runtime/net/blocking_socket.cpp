@@ -119,12 +119,49 @@ bool blocking_socket::receive_as_is(std::string& buffer, duration timeout, std::
     refuse(error_code::outcome_unknown, "{} did not answer in {}", name_, format_duration(timeout));
   if (ready < 0)
     refuse(error_code::outcome_unknown, "stopped waiting for {}: {}", name_, system_problem());
+  return read_as_is(buffer, most);
+}
+
+bool blocking_socket::read_as_is(std::string& buffer, std::size_t most) {
   thread_local std::array<char, 64 * kib> piece;
-  const ssize_t got = recv(socket_.get(), piece.data(), std::min(piece.size(), most), 0);
+  const ssize_t got = recv(socket_.get(), piece.data(), std::min(piece.size(), most), MSG_DONTWAIT);
+  if (got < 0 && errno == EAGAIN)
+    return true;
   if (got < 0)
     refuse(error_code::outcome_unknown, "lost the connection to {}: {}", name_, system_problem());
   buffer.append(piece.data(), static_cast<std::size_t>(got));
   return got > 0;
+}
+
+void blocking_socket::send_some(std::string& bytes) {
+  if (channel_) {
+    channel_->give(bytes);
+    channel_->drain(unsent_);
+  } else if (unsent_.empty()) {
+    unsent_.swap(bytes);
+  } else {
+    unsent_ += bytes;
+  }
+  bytes.clear();
+  const std::string_view rest = std::string_view{unsent_}.substr(unsent_start_);
+  const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent < 0 && errno != EAGAIN)
+    refuse(error_code::outcome_unknown, "lost the connection to {}: {}", name_, system_problem());
+  unsent_start_ += static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
+  if (2 * unsent_start_ >= unsent_.size())
+    unsent_.erase(0, std::exchange(unsent_start_, 0));
+}
+
+bool blocking_socket::receive_some(std::string& buffer) {
+  if (!channel_)
+    return read_as_is(buffer, ~std::size_t{0});
+  std::string wire;
+  if (channel_->has_ended() || !read_as_is(wire, ~std::size_t{0}))
+    return false;
+  if (const auto failure = channel_->take(wire, buffer))
+    refuse(error_code::outcome_unknown, "TLS with {}: {}", name_, *failure);
+  channel_->drain(unsent_);
+  return true;
 }
 
 void blocking_socket::stop_sending() { shutdown(socket_.get(), SHUT_WR); }

@@ -27,11 +27,19 @@ public:
   void stop_sending();
   descriptor release() { return std::move(socket_); }
 
+  /// These are for a caller that polls several sockets. None of them waits.
+  int handle() const { return socket_.get(); }
+  /// Takes the bytes, and keeps those that cannot go yet for the next call. `send` would overtake them.
+  void send_some(std::string& bytes);
+  bool has_unsent() const { return !unsent_.empty(); }
+  bool receive_some(std::string& buffer);
+
 private:
   friend class tls_pumps;
 
   void send_as_is(std::string_view bytes);
   bool receive_as_is(std::string& buffer, duration timeout, std::size_t most);
+  bool read_as_is(std::string& buffer, std::size_t most);
   void send_records();
   bool receive_records(duration timeout);
 
@@ -39,6 +47,8 @@ private:
   std::string name_;
   std::optional<tls_channel> channel_;
   std::string unread_; ///< Decrypted.
+  std::string unsent_;
+  std::size_t unsent_start_ = 0;
 };
 
 } // namespace troupe

@@ -32,6 +32,14 @@ public:
   /// As `ask`, but throws the error.
   std::string call(std::string_view method, std::string_view fields = {});
 
+  /// These are for a caller that waits on several connections, and numbers its requests itself. None waits.
+  void queue_as(std::uint64_t id, std::string_view method, std::string_view fields);
+  bool has_queued() const { return !queued_.empty() || socket_.has_unsent(); }
+  void send_some() { socket_.send_some(queued_); }
+  void receive_some();
+  /// The next message, if the whole of it has been received.
+  std::optional<response> take();
+
   blocking_socket& socket() { return socket_; }
 
 private:
