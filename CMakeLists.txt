@@ -137,8 +137,10 @@ target_link_libraries(troupe_tests PRIVATE simulation)
 add_dependencies(test_support troupe)
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)
-  add_executable(troupe_fuzz tests/fuzz/parsers.cpp)
-  target_link_libraries(troupe_fuzz PRIVATE actors -fsanitize=fuzzer)
+  foreach(name eterm parsers requests)
+    add_executable(fuzz_${name} tests/fuzz/${name}.cpp)
+    target_link_libraries(fuzz_${name} PRIVATE $<IF:$<STREQUAL:${name},requests>,cli,actors> -fsanitize=fuzzer)
+  endforeach()
 endif()
 
 # The simulation with one safeguard taken out of a copy of the source, which it must then catch.

@@ -22,6 +22,8 @@ int main(int count, char** arguments) try {
       {"import", [] { time_import(1000), time_import(2'000'000), time_reads_under_load(); }},
       {"large-import", [&] { met = time_import(10'000'000) && met; }},
       {"rewards", [&] { met = time_rewards() && met; }},
+      {"overload", [&] { met = time_overload() && met; }},
+      {"soak", [&] { met = soak() && met; }},
       {"queries", [&] { met = time_queries(10'000'000, 1'000'000, false) && met; }},
       {"small-queries", [] { time_queries(1'000'000, 20'000, true); }},
       {"intent", measure_intent},

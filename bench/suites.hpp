@@ -12,6 +12,8 @@ bool saturate();
 void time_reads_under_load();
 bool time_import(std::uint64_t rows);
 bool time_rewards();
+bool time_overload();
+bool soak();
 bool time_queries(std::uint64_t events, std::uint64_t users, bool with_bulk_jobs);
 void measure_intent();
 bool time_terminals();

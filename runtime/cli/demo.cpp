@@ -83,8 +83,9 @@ public:
     std::string text = absl::StrReplaceAll({demo_file.data(), demo_file.size()}, {{"HOST", host.text()}}) + "nodes:\n";
     for (const char* name : {"a", "b", "c"}) {
       const endpoint& client = clients_[name] = {"127.0.0.1", free_port()};
-      text += fmt::format("  - {{name: {0}, client: '{1}', peer: '127.0.0.1:{2}', data: {0}}}\n", name, client.text(),
-                          free_port());
+      console = {"127.0.0.1", free_port()};
+      text += fmt::format("  - {{name: {0}, client: '{1}', peer: '127.0.0.1:{2}', http: '{3}', data: {0}}}\n", name,
+                          client.text(), free_port(), console.text());
     }
     write_file(folder_.path() / "demo.yaml", text);
     for (const auto& each : clients_)
@@ -137,6 +138,8 @@ public:
     return all;
   }
 
+  endpoint console; ///< That of the last node.
+
 private:
   scratch_folder folder_;
   std::map<std::string, endpoint, std::less<>> clients_;
@@ -178,8 +181,8 @@ exit_status run_demo() {
   }};
 
   fmt::print("Three nodes are running, the first on {}, with three terminals on a simulated reservation host.\n"
-             "They hold {} made-up events of {} users, and more keep coming.\n",
-             cluster.addresses().front().text(), history_events, users);
+             "They hold {} made-up events of {} users, and more keep coming. The console is at http://{}/\n",
+             cluster.addresses().front().text(), history_events, users, cluster.console.text());
   std::string addresses;
   for (const endpoint& each : cluster.addresses())
     addresses += each.text() + ',';
