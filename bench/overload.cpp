@@ -67,7 +67,10 @@ void send_steadily(const endpoint& node, instant::duration gap, duration length,
   }
 }
 
-double capacity_of(const testing::test_node& node, const std::vector<std::string>& requests) {
+double capacity_of(std::string_view core_actions) {
+  const host_server host{{"127.0.0.1", 0}, simulate_host("sesame", 0)};
+  const testing::test_node node{fmt::format(overload_definitions, core_actions, host.address().text())};
+  const std::vector<std::string> requests = view_requests();
   constexpr std::size_t batches = 4000;
   constexpr std::size_t window = 8;
   rpc_client client = node.connect();
@@ -86,16 +89,16 @@ double percent_within(const flow& seen, double seconds) {
          static_cast<double>(seen.times.size());
 }
 
-bool flood(std::string_view core_actions, duration length) {
+bool flood(std::string_view core_actions, double offered, duration length) {
   const host_server host{{"127.0.0.1", 0}, simulate_host("sesame", 0)};
   testing::test_node node{fmt::format(overload_definitions, core_actions, host.address().text())};
   const std::vector<std::string> requests = view_requests();
-  const double capacity = capacity_of(node, requests);
-  const auto gap = std::chrono::duration_cast<instant::duration>(1s * (flooders * batch_events / (3 * capacity)));
+  const auto gap = std::chrono::duration_cast<instant::duration>(1s * (flooders * batch_events / offered));
   flow views;
   flow payments;
   flow runs;
   std::vector<double> memory;
+  const instant start = read_steady_clock();
   {
     std::vector<std::jthread> load;
     for (std::size_t index = 0; index < flooders; ++index)
@@ -120,13 +123,12 @@ bool flood(std::string_view core_actions, duration length) {
       memory.push_back(memory_mib(node.running().id()));
     }
   }
-  const auto rate = [&](std::size_t batches) {
-    return static_cast<double>(batches * batch_events) / static_cast<double>(length / 1s);
-  };
-  fmt::print("core actions [{}]: it takes {:.0f} views/s; of {:.0f}/s sent, {:.0f} were stored, {:.0f} told busy, "
+  const std::chrono::duration<double> taken = read_steady_clock() - start;
+  const auto rate = [&](std::size_t batches) { return static_cast<double>(batches * batch_events) / taken.count(); };
+  fmt::print("core actions [{}]: of {:.0f} views/s sent, {:.0f} were stored, {:.0f} told busy, "
              "{:.0f} failed\n",
-             core_actions, capacity, rate(views.answered + views.busy + views.failed), rate(views.answered),
-             rate(views.busy), rate(views.failed));
+             core_actions, rate(views.answered + views.busy + views.failed), rate(views.answered), rate(views.busy),
+             rate(views.failed));
   fmt::print("  payments: {}, {} refused\n  terminal.run: {}, {} refused\n  MiB over time: {:.0f}\n",
              spread_of(payments.times), payments.busy + payments.failed, spread_of(runs.times), runs.busy + runs.failed,
              fmt::join(memory, " "));
@@ -137,8 +139,11 @@ bool flood(std::string_view core_actions, duration length) {
 } // namespace
 
 bool time_overload() {
-  flood("", 12s);
-  return flood("pay", 30s);
+  const double capacity = capacity_of("");
+  fmt::print("a node takes {:.0f} views/s, or {:.0f} through the bulk lane\n", capacity, capacity_of("pay"));
+  const bool is_met = flood("pay", 3 * capacity, 30s);
+  flood("", 3 * capacity, 3s);
+  return is_met;
 }
 
 } // namespace troupe::bench

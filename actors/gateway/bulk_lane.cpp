@@ -1,10 +1,12 @@
 #include "actors/gateway/bulk_lane.hpp"
 
+#include <thread>
+
 namespace troupe {
 namespace {
 
-constexpr std::size_t slice_items = 256;
-constexpr std::size_t most_under_way = 3 * slice_items;
+constexpr std::size_t slice_items = 128;
+constexpr std::size_t most_slices = 64;
 /// Past either, callers are told `busy`.
 constexpr std::size_t most_backlog = 16'000;
 constexpr std::size_t most_bytes = 16 * mib;
@@ -16,6 +18,14 @@ error bulk_lane::overloaded() {
 }
 
 bool bulk_lane::is_full() const { return backlog_ >= most_backlog || bytes_ >= most_bytes; }
+
+std::size_t bulk_lane::most_under_way() const {
+  // One slice at a time leaves two cores half idle, which is what keeps the rest quick. A slow commit is mostly
+  // spent waiting, so more can overlap.
+  static const std::size_t core_pairs = std::max(std::thread::hardware_concurrency() / 2, 1U);
+  return slice_items *
+         std::min(core_pairs * std::max<std::size_t>(static_cast<std::size_t>(quickest_ / 1ms), 1), most_slices);
+}
 
 void bulk_lane::write(front& node, write_batch batch, front::written then) {
   backlog_ += batch.count();
@@ -35,7 +45,7 @@ void bulk_lane::advance(front& node, bool is_last) {
   if (std::exchange(is_advancing_, true))
     return;
   // The last of the journal's room is for core actions and terminals.
-  while (!waiting_.empty() && (is_last || (under_way_ < most_under_way && !node.is_crowded()))) {
+  while (!waiting_.empty() && (is_last || (under_way_ < most_under_way() && !node.is_crowded()))) {
     const std::shared_ptr<job> whole = waiting_.front();
     const std::size_t first = whole->sent;
     const std::size_t count = std::min(slice_items, whole->batch.count() - first);
@@ -44,7 +54,10 @@ void bulk_lane::advance(front& node, bool is_last) {
       waiting_.pop_front();
     const std::optional<error> failure = whole->failure;
     lock.unlock();
-    auto then = [this, &node, whole, first, count](const result<std::vector<verdict>>& outcome) {
+    auto then = [this, &node, whole, first, count,
+                 began = node.now().steady](const result<std::vector<verdict>>& outcome) {
+      if (outcome)
+        note_time(node.now().steady - began);
       take_outcome(node, *whole, first, count, outcome);
     };
     write_batch slice;
@@ -54,6 +67,15 @@ void bulk_lane::advance(front& node, bool is_last) {
     lock.lock();
   }
   is_advancing_ = false;
+}
+
+void bulk_lane::note_time(instant::duration taken) {
+  constexpr std::size_t slices_a_round = 500;
+  const std::lock_guard lock{mutex_};
+  quickest_ = std::min(quickest_, taken);
+  quickest_lately_ = std::min(quickest_lately_, taken);
+  if (++timed_ % slices_a_round == 0)
+    quickest_ = std::exchange(quickest_lately_, instant::duration::max());
 }
 
 void bulk_lane::take_outcome(front& node, job& whole, std::size_t first, std::size_t count,

@@ -32,6 +32,9 @@ private:
     bool may_have_happened = false;
   };
 
+  /// Requires the lock.
+  std::size_t most_under_way() const;
+  void note_time(instant::duration taken);
   void take_outcome(front& node, job& whole, std::size_t first, std::size_t count,
                     const result<std::vector<verdict>>& outcome);
 
@@ -40,6 +43,9 @@ private:
   std::mutex mutex_; ///< Guards what follows, and the jobs.
   std::deque<std::shared_ptr<job>> waiting_;
   std::size_t under_way_ = 0;
+  instant::duration quickest_ = {}; ///< Of recent slices: what a commit takes when it waits for no other.
+  instant::duration quickest_lately_ = instant::duration::max();
+  std::size_t timed_ = 0;
   bool is_advancing_ = false;
 };
 

@@ -87,7 +87,10 @@ public:
   void hurry_checkpoint() { next_checkpoint_ = instant::min(); }
   /// Whether anything may soon wait for a checkpoint to end.
   bool is_nearly_crowded() const { return tail_bytes_ >= settings_.tail_bytes / 8 * 7; }
-  bool needs_room() const { return next_checkpoint_ == instant::min() || tail_bytes_ >= settings_.tail_bytes / 2; }
+  bool needs_room(bool is_reluctant) const {
+    return next_checkpoint_ == instant::min() ||
+           (is_reluctant ? is_nearly_crowded() : tail_bytes_ >= settings_.tail_bytes / 2);
+  }
   /// Answers every write that waits, and refuses all that follow.
   void stop();
   /// While the disk is in trouble, writes that would have to wait for it are refused with this.

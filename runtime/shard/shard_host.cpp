@@ -73,7 +73,7 @@ void shard_host::with_replicator(absl::FunctionRef<void(replicator&)> work) {
   const batch_scope scope;
   const std::lock_guard lock{mutex_};
   work(replicator_);
-  if (const bool needs_room = replicator_.needs_room(); around_.needs_room != needs_room)
+  if (const bool needs_room = replicator_.needs_room(has_core_actions_); around_.needs_room != needs_room)
     around_.needs_room = needs_room;
   is_nearly_crowded_.store(replicator_.is_nearly_crowded(), std::memory_order_relaxed);
 }
@@ -160,6 +160,7 @@ void shard_host::write(std::shared_ptr<const write_batch> batch, front::written 
 }
 
 void shard_host::redefine(const definitions& before, const std::shared_ptr<const definitions>& after) {
+  has_core_actions_ = !after->core_actions.empty();
   for (const auto& each : supervisors_)
     each->post([after](roster& actors) { actors.set_definitions(after); });
   for (const kind& each : around_.kinds)

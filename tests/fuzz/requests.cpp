@@ -38,9 +38,9 @@ constexpr std::string_view seed_requests = R"(
 node& fuzzed_node() {
   static const scratch_folder folder;
   static const cluster_file file = read_cluster_text(fuzzed_file, folder.path() / "cluster.yaml");
-  // It is never stopped, since its threads would outlive what they use.
-  static auto* const running = new node{file, file.nodes.front(), all_kinds(), {}};
-  return *running;
+  // So it stops before any static object that its threads use is destroyed.
+  thread_local node running{file, file.nodes.front(), all_kinds(), {}};
+  return running;
 }
 
 } // namespace
