@@ -4,10 +4,10 @@
 namespace troupe::testing {
 namespace {
 
-const std::string services = admin_service + service("app", "allow: [profile.get, profile.query]");
+const std::string audited_services = admin_service + service("app", "allow: [profile.get, profile.query]");
 
 TEST_CASE("the audit trail says who read what, and who was refused") {
-  web_node node{services};
+  web_node node{audited_services};
   node.ask("profile.get", "{user: nobody}");
   node.ask("auth", "{token: wrong}");
   node.as("app").ask("profile.get", "{user: 7}");
@@ -34,8 +34,8 @@ TEST_CASE("the audit trail says who read what, and who was refused") {
 }
 
 TEST_CASE("an operator's change is in the trail once it is answered, whatever happens next") {
-  web_node node{services};
-  CHECK(node.apply(services + "features: {n: {fn: count}}").status == 0);
+  web_node node{audited_services};
+  CHECK(node.apply(audited_services + "features: {n: {fn: count}}").status == 0);
   std::string users = "gone";
   for (int count = 1; count < 3000; ++count)
     users += fmt::format(", user{}", count);
@@ -46,7 +46,7 @@ TEST_CASE("an operator's change is in the trail once it is answered, whatever ha
 }
 
 TEST_CASE("the trail has every user of a large query, and pages without gap or overlap") {
-  web_node node{services};
+  web_node node{audited_services};
   std::vector<std::string> users;
   while (users.size() < 100'000)
     users.push_back(fmt::format("a-user-with-a-long-name-{}", users.size()));

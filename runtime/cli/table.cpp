@@ -31,8 +31,8 @@ bool is_table(value content) { return content.size() > 0 && content.is_list() &&
 
 std::string cell(std::string_view key, value content, const calendar& zone) {
   if (content.is_integer()) {
-    if (is_among(key, {"time", "since", "oldest", "newest", "last_snapshot", "returns_at", "ends_at", "at", "loaded_at",
-                       "complete_at", "kept_from", "erased_at"}))
+    if (is_among(key, {"time", "since", "until", "expires_at", "oldest", "newest", "last_snapshot", "returns_at",
+                       "ends_at", "at", "loaded_at", "complete_at", "kept_from", "erased_at"}))
       return zone.format(moment_of(content));
     if (is_among(key, {"memory", "memory_budget", "journal_tail", "disk"}))
       return format_bytes(content.natural());

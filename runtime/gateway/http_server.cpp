@@ -156,6 +156,8 @@ bool http_server::process_and_close_socket(socket_t accepted) {
       bool is_understood = false;
       process_request(open, false, is_last, [&](httplib::Request& request) {
         is_understood = true;
+        // A list of ranges could make a small file a huge answer.
+        request.ranges.clear();
         note_body(request);
       });
       open.flush();
