@@ -17,7 +17,7 @@ events: {{core: [{}]}}
 features: {{views: {{fn: count, action: view, days: 7}}, shops: {{fn: distinct, of: target, days: 7}}, paid: {{fn: count, action: pay, days: 7}}}}
 hosts: {{h: {{driver: line, address: '{}', login: [{{send: 'SI {{terminal_no}} {{password}}', expect: ^OK}}], reset: {{send: IG, expect: ^OK}}}}}}
 terminals: [{{terminal_no: T1, agent_id: A, host: h, password: sesame}}, {{terminal_no: T2, agent_id: A, host: h, password: sesame}}])";
-constexpr std::size_t batch_events = 500;
+constexpr std::size_t views_a_batch = 500;
 constexpr std::size_t flooders = 4;
 
 /// Whole requests. Their events have no ids, so each counts however often it is sent.
@@ -25,7 +25,7 @@ std::vector<std::string> view_requests() {
   std::vector<std::string> requests;
   for (std::size_t row = 0; row < 200'000;) {
     collector events;
-    for (; events.count() < batch_events; ++row)
+    for (; events.count() < views_a_batch; ++row)
       events.add().put_map("user", fmt::format("u{}", row * 7919 % 100'003), "action", "view", "target",
                            fmt::format("s{}", row % 5000));
     requests.push_back(pack_list(0, 1, "event.put", raw{pack_map("events", raw{events.as_list()})}));
@@ -74,7 +74,7 @@ double capacity_of(std::string_view core_actions) {
   constexpr std::size_t batches = 4000;
   constexpr std::size_t window = 8;
   rpc_client client = node.connect();
-  return batches * batch_events / seconds_of([&] {
+  return batches * views_a_batch / seconds_of([&] {
            for (std::size_t number = 0; number < batches + window; ++number) {
              if (number >= window && !client.receive().outcome)
                throw std::runtime_error{"a write failed"};
@@ -93,7 +93,7 @@ bool flood(std::string_view core_actions, double offered, duration length) {
   const host_server host{{"127.0.0.1", 0}, simulate_host("sesame", 0)};
   testing::test_node node{fmt::format(overload_definitions, core_actions, host.address().text())};
   const std::vector<std::string> requests = view_requests();
-  const auto gap = std::chrono::duration_cast<instant::duration>(1s * (flooders * batch_events / offered));
+  const auto gap = std::chrono::duration_cast<instant::duration>(1s * (flooders * views_a_batch / offered));
   flow views;
   flow payments;
   flow runs;
@@ -124,7 +124,7 @@ bool flood(std::string_view core_actions, double offered, duration length) {
     }
   }
   const std::chrono::duration<double> taken = read_steady_clock() - start;
-  const auto rate = [&](std::size_t batches) { return static_cast<double>(batches * batch_events) / taken.count(); };
+  const auto rate = [&](std::size_t batches) { return static_cast<double>(batches * views_a_batch) / taken.count(); };
   fmt::print("core actions [{}]: of {:.0f} views/s sent, {:.0f} were stored, {:.0f} told busy, "
              "{:.0f} failed\n",
              core_actions, rate(views.answered + views.busy + views.failed), rate(views.answered), rate(views.busy),

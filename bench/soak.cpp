@@ -89,24 +89,25 @@ private:
   stubborn_caller caller_;
 };
 
-/// Memory in MiB, open files, and disk in MiB.
-using footprint = std::array<double, 3>;
+/// Memory, open files, the journal and the snapshots. Sizes are in MiB.
+using footprint = std::array<double, 4>;
 
 footprint footprint_of(testing::test_cluster& cluster, const std::string& name) {
   const int id = cluster[name].id();
-  double disk = 0;
-  for (const auto& file : std::filesystem::directory_iterator{cluster.data(name)})
-    disk += file.is_regular_file() ? static_cast<double>(file.file_size()) / mib : 0;
+  const auto size_of = [&](const char* file) {
+    return static_cast<double>(std::filesystem::file_size(cluster.data(name) / file)) / mib;
+  };
   return {memory_mib(id),
           static_cast<double>(std::distance(std::filesystem::directory_iterator{fmt::format("/proc/{}/fd", id)}, {})),
-          disk};
+          size_of("journal.mdb"), size_of("snapshots.mdb")};
 }
 
-/// Compares the last quarter of the samples with the one before.
-bool levels_off(std::string_view who, const std::vector<footprint>& samples) {
-  constexpr std::array<std::string_view, 3> names{"MiB of memory", "open files", "MiB of disk"};
+/// Compares the last quarter of the samples with the one before. The memory of a node that is restarted says only how
+/// long ago that was.
+bool levels_off(std::string_view who, bool is_restarted, const std::vector<footprint>& samples) {
+  constexpr std::array<std::string_view, 4> names{"MiB of memory", "open files", "MiB of journal", "MiB of snapshots"};
   bool is_level = true;
-  for (std::size_t what = 0; what < names.size(); ++what) {
+  for (std::size_t what = is_restarted ? 1 : 0; what < names.size(); ++what) {
     std::array<std::vector<double>, 4> quarters;
     for (std::size_t index = 0; index < samples.size(); ++index)
       quarters.at(index * 4 / samples.size()).push_back(samples[index].at(what));
@@ -158,7 +159,7 @@ bool soak() {
              load.rounds * soak_users, conversations, load.wrong, rewards, rewarded, soak_users);
   bool is_well = load.wrong == 0 && rewards == soak_users && rewarded == soak_users;
   for (const auto& [name, own] : samples)
-    is_well = levels_off("node " + name, own) && is_well;
+    is_well = levels_off("node " + name, name != "a", own) && is_well;
   return is_well;
 }
 

@@ -6,6 +6,8 @@
 #include "actors/profile/profile.hpp"
 #include "actors/profile/reads.hpp"
 
+#include <deque>
+
 namespace troupe {
 namespace {
 
@@ -27,12 +29,11 @@ public:
     logic_.attend(*this);
     storing_.push_back(pack(profile_item::arrival, latest_,
                             raw{has_rules ? rules_for(defs_, added, latest_) : pack_list()}, raw{whole}));
-    for (std::size_t next = 0; next < storing_.size(); ++next) {
+    for (; !storing_.empty(); storing_.pop_front()) {
       place_.at = place_.at + 1;
-      logic_.apply(*this, std::string{storing_[next]});
+      logic_.apply(*this, storing_.front());
       logic_.on_stored(*this, std::nullopt);
     }
-    storing_.clear();
   }
 
   /// The features as of its last event.
@@ -58,7 +59,7 @@ private:
   collector& rewards_;
   moment latest_ = dawn;
   stamp place_;
-  std::vector<std::string> storing_;
+  std::deque<std::string> storing_;
   std::set<std::string> delivered_;
   profile logic_;
 };

@@ -59,7 +59,8 @@ bool cluster_client::queue_in_parts(std::uint64_t id, value fields) {
 }
 
 void cluster_client::start(std::uint64_t id, request made) {
-  dispatch(id, open_.emplace(id, std::move(made)).first->second);
+  request& job = open_[id] = std::move(made);
+  dispatch(id, job);
 }
 
 void cluster_client::dispatch(std::uint64_t id, request& job) {
