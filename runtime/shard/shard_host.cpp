@@ -161,6 +161,10 @@ void shard_host::write(std::shared_ptr<const write_batch> batch, front::written 
 
 void shard_host::redefine(const definitions& before, const std::shared_ptr<const definitions>& after) {
   has_core_actions_ = !after->core_actions.empty();
+  duration longest_kept = after->keep.usual.value_or(duration::max());
+  for (const auto& each : after->keep.by_action)
+    longest_kept = std::max(longest_kept, each.second.value_or(duration::max()));
+  index_.set_longest_life(longest_kept);
   for (const auto& each : supervisors_)
     each->post([after](roster& actors) { actors.set_definitions(after); });
   for (const kind& each : around_.kinds)

@@ -184,7 +184,8 @@ void term_index::begin_work(std::size_t index) {
   const clocks now = read_clocks();
   if (const std::lock_guard lock{own.mutex};
       now.steady >= own.rebuild_after &&
-      (!own.is_whole || own.stale_since.value_or(doomsday) + from_.purge_after <= now.wall)) {
+      (!own.is_whole ||
+       own.stale_since.value_or(doomsday) + std::min(from_.purge_after, longest_life_.load()) <= now.wall)) {
     rebuilding_ = {index, own.invalidations, next_run_};
     return;
   }

@@ -34,6 +34,8 @@ public:
 
   void add(shard_id shard, posting added);
   void note_stale(shard_id shard);
+  /// If no entry holds for longer than this, it purges that often, so that the stale ones stay in proportion.
+  void set_longest_life(duration life) { longest_life_ = life; }
   /// The shard gains entities that it has not seen. Returns a key to delete no later than they are written.
   std::string invalidate(shard_id shard);
   /// Runs `then` once all that has been added is synced. One at a time.
@@ -82,6 +84,7 @@ private:
   void distrust(std::size_t index, duration pause);
 
   sources from_;
+  std::atomic<duration> longest_life_ = duration::max();
   std::array<section, section_count> sections_;
   std::mutex mutex_; ///< Guards the next three.
   std::function<void()> on_flushed_;
