@@ -101,7 +101,7 @@ target_link_libraries(troupe PRIVATE cli)
 
 # The client for other programs. It is shared, so that it can hide all but its one header's names.
 add_library(troupe_client SHARED runtime/net/blocking_socket.cpp runtime/net/tls_channel.cpp runtime/rpc/client.cpp)
-foreach(name calendar command_table endpoint error field framer json packer text token value)
+foreach(name calendar command_table commands endpoint error field framer json packer text token value)
   target_sources(troupe_client PRIVATE schemas/${name}.cpp)
 endforeach()
 troupe_sources(troupe_client client runtime/client)

@@ -11,7 +11,7 @@
 namespace troupe {
 
 /// What became of a journal item.
-enum class verdict : std::uint8_t { applied, repeated, conflict, expired, failed, erased };
+enum class verdict : std::uint8_t { applied, repeated, conflict, expired, failed, erased, no_room };
 
 struct link_event {
   enum class type : std::uint8_t { opened, data, closed };
@@ -221,12 +221,20 @@ struct sighting {
 using command_handler = std::function<void(front& node, const command_request& request, reply& done)>;
 using command_handlers = std::map<std::string_view, command_handler>;
 
+struct own_command {
+  command_spec description;
+  command_handler carry_out;
+};
+
 /// One kind of entity, with the commands that reach it.
 struct kind {
-  kind_id id;
+  kind_id id; ///< Stored, so it is never changed or used again.
   std::string_view name;
   std::unique_ptr<entity> (*make)();
+  /// For some of `standard_commands`.
   command_handlers commands = {};
+  /// Those that it describes itself.
+  std::vector<own_command> own_commands = {};
   /// The keys that must attend to a change of the catalog. A node starts from an empty one.
   std::vector<std::string> (*affected)(const definitions& before, const definitions& after) = nullptr;
   /// How often to ask each entity whether it is overdue. Nothing while none can be.

@@ -3,13 +3,6 @@
 namespace troupe {
 namespace {
 
-constexpr field_spec needs(std::string_view name, field_type type, std::string_view help) {
-  return {name, type, true, help};
-}
-constexpr field_spec takes(std::string_view name, field_type type, std::string_view help) {
-  return {name, type, false, help};
-}
-
 constexpr field_spec user = needs("user", field_type::id, "Whose profile.");
 constexpr field_spec at = takes("at", field_type::time, "The moment to answer for. Default: now.");
 constexpr field_spec action = takes("action", field_type::ids, "Only events with this action, or one of these.");
@@ -65,7 +58,7 @@ constexpr bool sees_all = true;
 
 } // namespace
 
-const std::vector<command_spec>& all_commands() {
+const std::vector<command_spec>& standard_commands() {
   static const std::vector<command_spec> table{
       {"ping", permission::open, "Checks that the node answers.", {}, R"("pong")"},
       {"help",

@@ -3,6 +3,7 @@
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
@@ -30,7 +31,33 @@ void check_type(const field& given, field_type type) {
   }
 }
 
+struct command_table {
+  explicit command_table(std::span<const command_spec> more = {}) : all{standard_commands()} {
+    all.insert(all.end(), more.begin(), more.end());
+    for (const command_spec& each : all)
+      if (!places.emplace(each.name, places.size()).second)
+        refuse("two commands are named {}", each.name);
+  }
+
+  std::vector<command_spec> all;
+  absl::flat_hash_map<std::string_view, std::size_t> places;
+};
+
+/// Only the first call's offer is taken, since references into the table are kept for good.
+const command_table& fixed_table(const command_table* offer = nullptr) {
+  static const command_table fixed = offer != nullptr ? *offer : command_table{};
+  return fixed;
+}
+
 } // namespace
+
+void add_commands(std::span<const command_spec> more) {
+  const command_table offer{more};
+  if (fixed_table(&offer).places != offer.places)
+    throw std::logic_error{"commands were added after the table of them was first used"};
+}
+
+const std::vector<command_spec>& all_commands() { return fixed_table().all; }
 
 void command_spec::validate(const field& request) const {
   absl::InlinedVector<std::string_view, 20> names;
@@ -43,10 +70,9 @@ void command_spec::validate(const field& request) const {
 }
 
 const command_spec& command_named(std::string_view name) {
-  const std::vector<command_spec>& all = all_commands();
-  const auto found = std::find_if(all.begin(), all.end(), [&](const command_spec& spec) { return spec.name == name; });
-  if (found != all.end())
-    return *found;
+  const command_table& table = fixed_table();
+  if (const auto found = table.places.find(name); found != table.places.end())
+    return table.all[found->second];
   refuse("{}", unknown("command", name, command_names()));
 }
 

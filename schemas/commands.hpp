@@ -14,6 +14,13 @@ struct field_spec {
   bool is_positional = required; ///< The shell takes it without its name.
 };
 
+constexpr field_spec needs(std::string_view name, field_type type, std::string_view help) {
+  return {name, type, true, help};
+}
+constexpr field_spec takes(std::string_view name, field_type type, std::string_view help) {
+  return {name, type, false, help};
+}
+
 /// What a caller must be trusted with.
 enum class permission : std::uint8_t { open, read, write, admin, deletes };
 
@@ -32,8 +39,20 @@ struct command_spec {
   bool sees_all = false;
 };
 
-/// Every command. Dispatch, validation, `help`, the shell and docs/commands.md all come from here.
+/// Those of command_table.cpp, which the installed client knows too.
+const std::vector<command_spec>& standard_commands();
+
+/// Puts more after them. The table is fixed by its first use, so this must come before any of the functions below.
+/// Throws a refusal if a name would be there twice.
+void add_commands(std::span<const command_spec> more);
+
+/// Every command. Dispatch, validation, `help`, the shell, metrics and docs/commands.md all come from here.
 const std::vector<command_spec>& all_commands();
+
+/// Its place among those.
+inline std::size_t index_of(const command_spec& command) {
+  return static_cast<std::size_t>(&command - all_commands().data());
+}
 
 std::vector<std::string_view> command_names();
 

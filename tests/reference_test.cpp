@@ -7,7 +7,7 @@ namespace {
 std::string reference_page() {
   std::string page = "# Commands\n\n"
                      "[The protocol](protocol.md) says how to send these, and what the types and errors mean.\n\n"
-                     "<!-- Made from schemas/command_table.cpp by: UPDATE_DOCS=1 ./dev test -tc='*reference*' -->\n";
+                     "<!-- Made from the commands' descriptions by: UPDATE_DOCS=1 ./dev test -tc='*reference*' -->\n";
   for (const command_spec& command : all_commands()) {
     page += fmt::format("\n## {}\n\n{}\n\n", command.name, command.help);
     if (!command.fields.empty())

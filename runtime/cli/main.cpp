@@ -231,6 +231,7 @@ private:
 int main(int count, char** arguments) {
   using troupe::exit_status;
   try {
+    troupe::register_kinds(troupe::all_kinds());
     return troupe::command_line{}.run(count, arguments);
   } catch (const std::exception& problem) {
     std::fflush(stdout);

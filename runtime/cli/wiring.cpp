@@ -39,11 +39,36 @@ std::string read_text(const std::filesystem::path& file) {
 } // namespace
 
 std::vector<kind> all_kinds() {
-  std::vector kinds{profile_kind(), terminal_kind(),  pool_kind(),
-                    receipt_kind(), allowance_kind(), with_audit(stream_kind()),
-                    table_kind(),   note_kind(),      gateway_kind()};
+  std::vector<kind> kinds;
+  kinds.push_back(profile_kind());
+  kinds.push_back(terminal_kind());
+  kinds.push_back(pool_kind());
+  kinds.push_back(receipt_kind());
+  kinds.push_back(allowance_kind());
+  kinds.push_back(with_audit(stream_kind()));
+  kinds.push_back(table_kind());
+  kinds.push_back(note_kind());
+  kinds.push_back(gateway_kind());
   kinds.front().commands.merge(editor_commands());
   return kinds;
+}
+
+void register_kinds(const std::vector<kind>& kinds) {
+  std::map<std::string, std::string_view> holders;
+  std::vector<command_spec> described;
+  for (const kind& each : kinds) {
+    const auto claim = [&](std::string_view what, const auto& which) {
+      if (const auto [held, is_new] = holders.emplace(fmt::format("{} {}", what, which), each.name); !is_new)
+        refuse("the kinds {} and {} both have the {}", held->second, each.name, held->first);
+    };
+    claim("id", static_cast<int>(each.id));
+    claim("name", each.name);
+    for (const auto& handled : each.commands)
+      claim("command", handled.first);
+    for (const own_command& own : each.own_commands)
+      claim("command", described.emplace_back(own.description).name);
+  }
+  add_commands(described);
 }
 
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file) {

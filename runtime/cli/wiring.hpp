@@ -26,6 +26,10 @@ auto read_argument(std::string_view source, Reader read) {
 /// Every kind of entity that a node hosts.
 std::vector<kind> all_kinds();
 
+/// Adds the kinds' own commands to `all_commands`, so a program starts with it. Throws a refusal if two kinds have an
+/// id, a name or a command in common.
+void register_kinds(const std::vector<kind>& kinds);
+
 /// Both throw `bad_usage`.
 cluster_file load_cluster_file(const std::filesystem::path& file);
 cluster_file read_cluster_text(std::string_view text, const std::filesystem::path& as_file);

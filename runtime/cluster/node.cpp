@@ -32,7 +32,7 @@ node::node(cluster_file settings, node_settings self, std::vector<kind> kinds, o
               {std::move(given.recovers),
                [this](std::string_view question, reply done) { answer_call(question, std::move(done)); },
                std::move(given.on_end)}} {
-  add_commands();
+  gather_handlers();
   try {
     client_address_ = network_.listen(
         self_.client, [this] { return make_connection(stranger()); }, self_.tls);
@@ -62,7 +62,7 @@ node::~node() {
   network_.stop();
 }
 
-void node::add_commands() {
+void node::gather_handlers() {
   const auto at_once = [](auto work) {
     return [work](front&, const field& request, reply& done) { done(work(request)); };
   };
@@ -91,8 +91,11 @@ void node::add_commands() {
   };
   all.merge(actor_commands(member_));
   all.merge(backup_commands(member_));
-  for (const kind& each : kinds_)
+  for (const kind& each : kinds_) {
     all.insert(each.commands.begin(), each.commands.end());
+    for (const own_command& own : each.own_commands)
+      all.emplace(own.description.name, own.carry_out);
+  }
   for (const command_spec& command : all_commands())
     handlers_.push_back(all.at(command.name));
   local_handlers_ = local_actor_commands(member_.shards());

@@ -17,7 +17,7 @@ public:
     std::function<void(control::ending)> on_end = [](control::ending) {};
   };
 
-  /// Throws a refusal, or `damage`.
+  /// The kinds' own commands must be among `all_commands`. Throws a refusal, or `damage`.
   node(cluster_file settings, node_settings self, std::vector<kind> kinds, options given);
   ~node() override;
 
@@ -73,7 +73,7 @@ private:
     calls_.post(to, std::move(json), std::move(done));
   }
 
-  void add_commands();
+  void gather_handlers();
   void tick();
   void pulse(bool is_last);
   void answer_call(std::string_view question, reply done);

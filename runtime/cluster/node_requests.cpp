@@ -80,7 +80,7 @@ void node::carry_out(const command_spec& command, const field& request, credenti
   command.validate(request);
   if (command.name == "auth")
     return authenticate(request, caller, done);
-  handlers_[static_cast<std::size_t>(&command - all_commands().data())](*this, {request, from, connection}, done);
+  handlers_[index_of(command)](*this, {request, from, connection}, done);
 }
 
 void node::release_early_commands() {

@@ -26,7 +26,7 @@ duration p99_of(const command_stats::buckets& counts) {
 } // namespace
 
 void command_stats::add(const command_spec& command, const answer& outcome, instant::duration taken) {
-  counters& own = commands_[static_cast<std::size_t>(&command - all_commands().data())];
+  counters& own = commands_[index_of(command)];
   own.outcomes.at(outcome ? 0 : static_cast<std::size_t>(outcome.error().code) + 1)
       .fetch_add(1, std::memory_order_relaxed);
   own.counts.at(static_cast<std::size_t>(std::ranges::lower_bound(bounds, taken, std::less<>{}) - bounds.begin()))

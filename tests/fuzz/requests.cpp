@@ -50,6 +50,7 @@ node& fuzzed_node() {
 // NOLINTNEXTLINE(readability-identifier-naming,readability-non-const-parameter): libFuzzer's.
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   using namespace troupe;
+  register_kinds(all_kinds());
   const std::filesystem::path corpus = (*arguments)[*count - 1];
   const std::string seeds = from_yaml(seed_requests);
   for (const value each : (std::filesystem::is_directory(corpus) ? value{seeds} : value{}).items())
