@@ -8,6 +8,7 @@
 #include "schemas/yaml.hpp"
 
 #include "actors/audit/audit.hpp"
+#include "actors/counter/counter.hpp"
 #include "actors/editor/editor.hpp"
 #include "actors/gateway/commands.hpp"
 #include "actors/note/note.hpp"
@@ -50,6 +51,7 @@ std::vector<kind> all_kinds() {
   kinds.push_back(note_kind());
   kinds.push_back(gateway_kind());
   kinds.front().commands.merge(editor_commands());
+  kinds.push_back(counter_kind());
   return kinds;
 }
 
