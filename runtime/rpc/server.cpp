@@ -43,7 +43,23 @@ value fields_in(value parameters) {
   return fields.is_nil() || (fields.is_list() && fields.size() == 0) ? value{"\x80"} : fields;
 }
 
+/// Whether a request that a framer has refused has nothing wrong with it so far but its size.
+bool is_only_too_large(std::string_view start) {
+  return static_cast<bool>(framer{std::numeric_limits<std::size_t>::max()}.measure(start));
+}
+
 } // namespace
+
+template <class Receiver>
+reply rpc_server::counted(const command_spec& command, departure gone, Receiver then) {
+  ++open_requests_;
+  return reply{[this, &command, began = read_steady_clock(), then = std::move(then)](answer outcome) mutable {
+                 stats_.add(command, outcome, read_steady_clock() - began);
+                 then(std::move(outcome));
+                 --open_requests_;
+               },
+               std::move(gone)};
+}
 
 class rpc_server::connection final : public stream_handler,
                                      public listener,
@@ -100,8 +116,7 @@ public:
       take(value{bytes}, *size);
     if (size)
       return *size;
-    const bool is_stranger =
-        first == type::list && caller_.known_until() == dawn && size.error().message.ends_with("KiB");
+    const bool is_stranger = first == type::list && caller_.known_until() == dawn && is_only_too_large(bytes);
     respond(id_in(bytes),
             is_stranger ? error{error_code::denied, "call `auth` with a service's token before so large a request"}
                         : size.error());
@@ -179,14 +194,11 @@ private:
 
   reply open(const command_spec& command, std::string_view id, std::size_t weight) {
     weight_ += weight;
-    ++server_.open_requests_;
-    return reply{[self = shared_from_this(), &command, id = std::string{id}, weight,
-                  began = read_steady_clock()](const answer& outcome) {
-                   self->server_.stats_.add(command, outcome, read_steady_clock() - began);
-                   self->respond(id, outcome);
-                   self->close_request(weight);
-                 },
-                 id.empty() ? nullptr : gone_};
+    return server_.counted(command, id.empty() ? nullptr : gone_,
+                           [self = shared_from_this(), id = std::string{id}, weight](const answer& outcome) {
+                             self->respond(id, outcome);
+                             self->close_request(weight);
+                           });
   }
 
   void respond(std::string_view id, const answer& outcome) {
@@ -200,7 +212,6 @@ private:
   }
 
   void close_request(std::size_t weight) {
-    --server_.open_requests_;
     if (weight_.fetch_sub(weight) == weight && ending_)
       stream_->finish();
     stream_->resume();
@@ -228,19 +239,13 @@ private:
 };
 
 void rpc_server::call(const command_spec& command, value fields, credentials& caller, reply done) {
-  ++open_requests_;
   const departure gone = done.caller();
-  reply counted{[this, &command, began = read_steady_clock(), done = std::move(done)](answer outcome) mutable {
-                  stats_.add(command, outcome, read_steady_clock() - began);
-                  done(std::move(outcome));
-                  --open_requests_;
-                },
-                gone};
+  reply open = counted(command, gone, std::move(done));
   try {
     const batch_scope scope;
-    dispatch_(command, field{fields}, caller, {}, counted);
+    dispatch_(command, field{fields}, caller, {}, open);
   } catch (const refusal& problem) {
-    counted(problem.reason());
+    open(problem.reason());
   }
 }
 

@@ -30,6 +30,10 @@ public:
 private:
   class connection;
 
+  /// A request is open, and timed, until `then` has its answer.
+  template <class Receiver>
+  reply counted(const command_spec& command, departure gone, Receiver then);
+
   dispatcher dispatch_;
   runner run_aside_;
   command_stats& stats_;
