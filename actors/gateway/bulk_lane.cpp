@@ -52,7 +52,7 @@ void bulk_lane::advance(front& node, bool is_last) {
     under_way_ += count;
     if (whole->sent += count; whole->sent == whole->batch.count())
       waiting_.pop_front();
-    const std::optional<error> failure = whole->failure;
+    const std::optional<error> failure = whole->failure.whole();
     lock.unlock();
     auto then = [this, &node, whole, first, count,
                  began = node.now().steady](const result<std::vector<verdict>>& outcome) {
@@ -83,11 +83,9 @@ void bulk_lane::take_outcome(front& node, job& whole, std::size_t first, std::si
   std::unique_lock lock{mutex_};
   under_way_ -= count;
   backlog_ -= count;
-  whole.may_have_happened = whole.may_have_happened || outcome || outcome.error().code == error_code::outcome_unknown;
+  whole.failure.add(outcome);
   if (outcome)
     std::ranges::copy(*outcome, &whole.verdicts[first]);
-  else
-    whole.failure = outcome.error();
   whole.answered += count;
   const bool is_done = whole.answered == whole.batch.count();
   lock.unlock();
@@ -95,9 +93,8 @@ void bulk_lane::take_outcome(front& node, job& whole, std::size_t first, std::si
   if (!is_done)
     return;
   bytes_ -= whole.batch.size();
-  if (!whole.failure)
-    return whole.then(std::move(whole.verdicts));
-  whole.then(whole.may_have_happened ? error{error_code::outcome_unknown, whole.failure->message} : *whole.failure);
+  const std::optional<error> failure = whole.failure.whole();
+  failure ? whole.then(*failure) : whole.then(std::move(whole.verdicts));
 }
 
 } // namespace troupe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/entity.hpp"
+#include "schemas/joint_failure.hpp"
 
 #include <deque>
 #include <mutex>
@@ -28,8 +29,7 @@ private:
     std::size_t sent = 0;
     std::size_t answered = 0;
     std::vector<verdict> verdicts = {};
-    std::optional<error> failure = {};
-    bool may_have_happened = false;
+    joint_failure failure = {};
   };
 
   /// Requires the lock.

@@ -69,18 +69,13 @@ std::string split_put::report() const {
 }
 
 std::optional<answer> split_put::add(std::size_t index, const answer& outcome) {
-  has_effect_ = has_effect_ || outcome || outcome.error().code == error_code::outcome_unknown;
+  failure_.add(outcome);
   if (outcome)
     count(parts_[index], value{*outcome});
-  else if (!failure_)
-    failure_ = outcome.error();
   if (++answered_ < parts_.size())
     return std::nullopt;
-  if (!failure_)
-    return report();
-  if (has_effect_)
-    failure_->code = error_code::outcome_unknown;
-  return *failure_;
+  const std::optional<error> failure = failure_.whole();
+  return failure ? answer{*failure} : answer{report()};
 }
 
 } // namespace troupe

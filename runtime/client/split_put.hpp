@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/client/switchboard.hpp"
+#include "schemas/joint_failure.hpp"
 
 namespace troupe {
 
@@ -28,8 +29,7 @@ private:
 
   std::vector<part> parts_;
   std::size_t answered_ = 0;
-  std::optional<error> failure_;
-  bool has_effect_ = false;
+  joint_failure failure_;
   std::int64_t accepted_ = 0;
   std::int64_t duplicates_ = 0;
   std::int64_t filtered_ = 0;

@@ -1,5 +1,7 @@
 #include "runtime/cluster/router.hpp"
 
+#include "schemas/joint_failure.hpp"
+
 namespace troupe {
 namespace {
 
@@ -32,8 +34,7 @@ struct router::errand {
   std::size_t unanswered;
   std::mutex mutex = {};
   std::vector<verdict> verdicts = {};
-  std::optional<error> failure = {};
-  bool may_have_happened = false;
+  joint_failure failure = {};
 };
 
 struct router::part {
@@ -273,11 +274,11 @@ void router::write_at(node_id owner, const std::shared_ptr<errand>& whole, const
 void router::take_outcome(const std::shared_ptr<errand>& whole, const std::shared_ptr<part>& piece,
                           result<std::vector<verdict>> outcome) {
   std::unique_lock lock{whole->mutex};
-  whole->may_have_happened = whole->may_have_happened || outcome || outcome.error().code == error_code::outcome_unknown;
+  whole->failure.note_try(outcome);
   if (!outcome && is_not_now(outcome.error()) && hold(piece->deadline, [this, whole, piece] { attempt(whole, piece); }))
     return;
   if (!outcome)
-    whole->failure = final_form(outcome.error());
+    whole->failure.add(answer{final_form(outcome.error())});
   else if (piece->places.empty())
     whole->verdicts = std::move(*outcome);
   else
@@ -287,9 +288,8 @@ void router::take_outcome(const std::shared_ptr<errand>& whole, const std::share
   if (whole->unanswered > 0)
     return;
   lock.unlock();
-  if (!whole->failure)
-    return whole->then(std::move(whole->verdicts));
-  whole->then(whole->may_have_happened ? error{error_code::outcome_unknown, whole->failure->message} : *whole->failure);
+  const std::optional<error> failure = whole->failure.whole();
+  failure ? whole->then(*failure) : whole->then(std::move(whole->verdicts));
 }
 
 } // namespace troupe
