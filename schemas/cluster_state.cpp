@@ -143,6 +143,13 @@ node_id cluster_state::due_owner(shard_id shard) const {
   return wanted.empty() ? node_id{} : wanted.front();
 }
 
+std::size_t cluster_state::count_moving() const {
+  std::size_t moving = 0;
+  for (std::size_t shard = 0; shard < shard_count; ++shard)
+    moving += is_at_rest(shard_at(shard)) ? 0U : 1U;
+  return moving;
+}
+
 bool cluster_state::is_at_rest(shard_id shard) const {
   const node_list& order = (*ring)[index_of(shard)];
   const auto live = std::count_if(order.begin(), order.end(), [&](node_id id) { return find(id)->can_hold_shards(); });

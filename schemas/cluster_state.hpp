@@ -100,6 +100,8 @@ struct cluster_state {
   node_id due_owner(shard_id shard) const;
   /// Whether it is where the ring wants it, on as many copies as the live members allow.
   bool is_at_rest(shard_id shard) const;
+  /// How many shards are not.
+  std::size_t count_moving() const;
 
   /// Call after any change of the members: draws the ring again, and gives each shard whose owner
   /// is down to its successor.

@@ -63,6 +63,13 @@ private:
   error reason_;
 };
 
+template <class T>
+T or_throw(result<T> outcome) {
+  if (!outcome)
+    throw refusal{outcome.error()};
+  return std::move(*outcome);
+}
+
 template <class... Args>
 [[noreturn]] void refuse(error_code code, fmt::format_string<Args...> format, Args&&... args) {
   throw refusal{{code, fmt::format(format, std::forward<Args>(args)...)}};

@@ -5,8 +5,6 @@
 namespace troupe {
 namespace {
 
-constexpr std::size_t most_page_bytes = 4 * mib;
-
 /// Users are listed by shard and then by key, so that a page need not look at the shards of the others.
 struct list_place {
   auto operator<=>(const list_place&) const = default;
@@ -44,7 +42,7 @@ public:
   bool plan(survey_plan& next) override {
     const std::size_t end =
         counts_ ? shard_count : std::min(shard_count, next_shard_ + std::exchange(wave_, 2 * wave_));
-    for (; next_shard_ < end && rows_.size() <= limit_ && bytes_ < most_page_bytes && !cut_; ++next_shard_)
+    for (; next_shard_ < end && rows_.size() <= limit_ && bytes_ < limits::read_bytes && !cut_; ++next_shard_)
       next.shards.push_back(shard_at(next_shard_));
     return !next.shards.empty();
   }
@@ -67,7 +65,7 @@ public:
     collector page;
     for (const auto& [place, row] : rows_) {
       // Past the end of a part that had more, some would be missing.
-      if (page.count() == limit_ || page.size() > most_page_bytes || (cut_ && place > *cut_))
+      if (page.count() == limit_ || page.size() > limits::read_bytes || (cut_ && place > *cut_))
         break;
       if (!has_features)
         page.add().put(place.user);
@@ -105,7 +103,7 @@ private:
     if (!is_member || has_more_ ||
         (!first_user_.empty() && list_place{shard_of(host.key()), host.key()} < list_place{first_shard_, first_user_}))
       return true;
-    has_more_ = own_.count() == limit_ || own_.size() > most_page_bytes;
+    has_more_ = own_.count() == limit_ || own_.size() > limits::read_bytes;
     if (has_more_)
       return counts_;
     if (!asked_.request["features"]) {

@@ -19,11 +19,7 @@ public:
   survey_run(front& node, profile_survey type, const command_request& request,
              std::optional<std::vector<std::string>> users)
       : node_{node}, defs_{node.defs()}, users_{std::move(users)} {
-    collector fields;
-    for (const auto [key, content] : request.content().members())
-      if (key.text() != "users")
-        fields.add().put_all(key, content);
-    question_ = pack_list(type, raw{fields.as_map()}, request.from.name, node.now().wall);
+    question_ = pack_list(type, raw{fields_but(request, {"users"}).as_map()}, request.from.name, node.now().wall);
     ends_ = node.now().steady + survey_terms{value{question_}, *defs_}.timeout();
     whole_ = make_user_survey(value{question_}, *defs_);
   }
@@ -72,6 +68,14 @@ private:
 };
 
 } // namespace
+
+collector fields_but(const field& request, std::initializer_list<std::string_view> left_out) {
+  collector fields;
+  for (const auto [key, content] : request.content().members())
+    if (std::ranges::find(left_out, key.text()) == left_out.end())
+      fields.add().put_all(key, content);
+  return fields;
+}
 
 void check_query_size(const field& request) {
   for (const auto [key, content] : request.content().members())

@@ -191,10 +191,7 @@ void ask_each_actor(front& node, const command_request& request, std::vector<std
   check_query_size(request);
   const auto defs = node.defs();
   asked_feature{request, *defs}.check_visible_to(request.from);
-  collector question;
-  for (const auto [key, content] : request.content().members())
-    if (key.text() != "users" && key.text() != "at")
-      question.add().put_all(key, content);
+  collector question = fields_but(request, {"users", "at"});
   // Every user is asked about the same moment.
   question.add().put_all("at", request["at"] ? request["at"].time(defs->zone) : node.now().wall);
   const auto combine = [](const std::vector<std::string>& asked, const std::vector<std::string>& answers) {

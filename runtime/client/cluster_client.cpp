@@ -180,10 +180,7 @@ answer cluster_client::receive(std::uint64_t id) {
 }
 
 std::string cluster_client::call(std::string_view method, std::string_view fields) {
-  answer outcome = ask(method, fields);
-  if (!outcome)
-    throw refusal{outcome.error()};
-  return std::move(*outcome);
+  return or_throw(ask(method, fields));
 }
 
 } // namespace troupe

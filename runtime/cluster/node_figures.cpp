@@ -29,9 +29,7 @@ constexpr std::array<figure_metric, 8> figure_metrics{{
 void measure_cluster(const cluster_state& state, node_id self, measurements& out) {
   const auto owned = std::ranges::count(state.shards, self, &shard_record::owner);
   const auto up = std::ranges::count_if(state.members, &cluster_member::is_up);
-  std::size_t moving = 0;
-  for (std::size_t index = 0; index < shard_count; ++index)
-    moving += state.is_at_rest(shard_at(index)) ? 0U : 1U;
+  const std::size_t moving = state.count_moving();
   out.push_back({"troupe_shards_owned", "Shards that this node owns.", static_cast<double>(owned)});
   out.push_back(
       {"troupe_shards_moving", "Shards that lack a copy, or are not where they belong.", static_cast<double>(moving)});

@@ -27,7 +27,6 @@ std::string pack_status(running_member& member, const cluster_file& settings, co
   const auto known = member.view();
   const cluster_state& state = *known->state;
   std::map<node_id, holdings> held;
-  std::size_t moving = 0;
   for (std::size_t index = 0; index < shard_count; ++index) {
     const shard_record& record = state.shards[index];
     ++held[record.owner()].owned;
@@ -35,10 +34,10 @@ std::string pack_status(running_member& member, const cluster_file& settings, co
       ++held[id].copies;
     for (const node_id id : state.targets(shard_at(index)))
       ++held[id].due;
-    moving += state.is_at_rest(shard_at(index)) ? 0U : 1U;
   }
 
   const std::optional<std::string> trouble = trouble_of(member);
+  const std::size_t moving = state.count_moving();
   bool is_ready = !trouble && moving == 0;
   std::vector<cluster_member> listed = state.members;
   if (state.find(member.id()) == nullptr && state.find(self.name) == nullptr)

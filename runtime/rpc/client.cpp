@@ -69,11 +69,6 @@ answer rpc_client::ask(std::string_view method, std::string_view fields) {
   return receive().outcome;
 }
 
-std::string rpc_client::call(std::string_view method, std::string_view fields) {
-  answer outcome = ask(method, fields);
-  if (!outcome)
-    throw refusal{outcome.error()};
-  return std::move(*outcome);
-}
+std::string rpc_client::call(std::string_view method, std::string_view fields) { return or_throw(ask(method, fields)); }
 
 } // namespace troupe
