@@ -89,6 +89,35 @@ TEST_CASE("a masked attr stays masked by every route") {
   CHECK(node.as("payer").get("stream.tail", "{stream: telling, after: 0, wait: 1m}", "items.0.event.attrs") == "{}");
 }
 
+TEST_CASE("to send an event again shows a conflict in what is not masked, and not whether it has a masked attr") {
+  web_node node{admin_service + service("masked", "allow: ['*'], mask: [phone]")};
+  REQUIRE(node.as("admin").get("event.put", R"({events: [
+      {id: with, user: u, action: buy, target: t, time: 2026-01-01, attrs: {n: 1, phone: '138'}},
+      {id: without, user: u, action: buy, target: t, time: 2026-01-01, attrs: {n: 1}},
+      {id: timeless, user: v, action: buy, attrs: {phone: '138'}}]})",
+                               "accepted") == "3");
+  const auto again = [&](std::string_view id, std::string_view content) {
+    return node.ask("event.put", fmt::format("{{events: [{{id: {}, user: u, {}}}]}}", id, content));
+  };
+  CHECK_CONTAINS(again("with", "action: buy, target: t, attrs: {n: 1}"), "conflict");
+  node.as("masked");
+  for (const auto& [content, outcome] :
+       {std::pair{"action: buy, target: t, attrs: {n: 1}", R"("duplicates":1)"},
+        {"action: buy, target: t, time: 2026-01-01, attrs: {n: 1}", R"("duplicates":1)"},
+        {"action: buy, target: t, time: 2026-01-02, attrs: {n: 1}", "conflict"},
+        {"action: view, target: t, attrs: {n: 1}", "conflict"},
+        {"action: buy, attrs: {n: 1}", "conflict"},
+        {"action: buy, target: t, attrs: {n: 2}", "conflict"},
+        {"action: buy, target: t", "conflict"}}) {
+    INFO(std::string{content});
+    CHECK_CONTAINS(again("with", content), outcome);
+    CHECK(again("with", content) == again("without", content));
+  }
+  CHECK_CONTAINS(node.ask("event.put", R"({events: [{user: w, action: a}, {id: timeless, user: v, action: view},
+                                                    {id: timeless, user: v, action: buy, time: 2026-01-01}]})"),
+                 R"({"accepted":1,"duplicates":1,"rejected":[{"index":1,)");
+}
+
 TEST_CASE("no secret is in a log, an inspection, an error, a metric, an alert or the audit trail") {
   scripted_host host;
   web_sink sink;

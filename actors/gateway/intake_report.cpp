@@ -1,4 +1,4 @@
-#include "actors/gateway/intake.hpp"
+#include "actors/gateway/intake_report.hpp"
 
 namespace troupe {
 

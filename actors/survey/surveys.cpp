@@ -1,6 +1,7 @@
 #include "actors/survey/surveys.hpp"
 
 #include "actors/survey/event_walk.hpp"
+#include "actors/survey/masked_conflicts.hpp"
 #include "actors/survey/user_survey.hpp"
 #include <deque>
 
@@ -91,6 +92,8 @@ void run_user_survey(front& node, profile_survey type, const command_request& re
 }
 
 std::unique_ptr<surveyor> make_profile_surveyor(value question, const definitions& defs) {
+  if (auto comparing = masked_conflicts::make_surveyor(question))
+    return comparing;
   if (enum_of<profile_survey>(question.item(0)) == profile_survey::events)
     return make_walk_surveyor(question, defs);
   return make_user_survey(question, defs);
