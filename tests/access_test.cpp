@@ -292,6 +292,24 @@ TEST_CASE("a rate lets a second's worth through, and then a steady flow") {
   CHECK(gate.pass(1, 100, start + 1min) == 9001ms);
 }
 
+TEST_CASE("a notification past its rate is dropped, and each is counted by its outcome") {
+  web_node node{with_count + admin_service + service("slow", "allow: ['*'], rate: {events: 1}")};
+  rpc_client client = node.connect();
+  client.call("auth", pack_map("token", token_of("slow")));
+  const std::string many = from_yaml(
+      fmt::format("[{{events: [{}]}}]", fmt::join(std::vector<std::string>(600, "{user: u, action: a}"), ", ")));
+  client.socket().send(pack_list(2, "event.put", raw{many}) + pack_list(2, "event.put", raw{many}));
+  node.as("admin");
+  for (const auto* outcome : {"ok", "busy"})
+    wait_until(outcome, [&] {
+      return contains(node.get("cluster.metrics", "{}", ""),
+                      fmt::format(R"({{command="event.put",outcome="{}"}} 1)", outcome));
+    });
+  CHECK_CONTAINS(node.get("cluster.status", "{}", "warnings"), "were dropped");
+  CHECK(node.get("profile.get", "{user: u}", "features.n") == "600");
+  CHECK(node.get("stream.tail", "{stream: dead}", "items") == "[]");
+}
+
 TEST_CASE("a service past its rate is told busy, and others are not") {
   web_node node{with_count + admin_service + service("slow", "allow: ['*'], rate: {events: 1}") +
                 service("chatty", "allow: ['*'], rate: {requests: 1}")};

@@ -9,6 +9,8 @@
 #include "actors/stream/messages.hpp"
 #include "schemas/limits.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 namespace troupe {
 namespace {
 
@@ -29,25 +31,33 @@ auto answering(reply& done) {
   };
 }
 
-bool is_over_rate(const error& failure) {
-  return !failure.details.empty() && !value{failure.details}["retry_after"].is_nil();
+/// Dead letters are replayed as if troupe itself had sent them, so what a service may not send must not become one.
+void drop_notification(front& node, const service_definition& from) {
+  node.warn(fmt::format("notifications from service {} were beyond its permissions or its rate, and were dropped",
+                        in_quotes(from.name)),
+            1);
 }
 
 /// Nobody hears the answer to a notification, so what fails goes to the dead letters.
 void put_unanswered(front& node, gateway_state& shared, intake_options options, value events, reply& done) {
+  try {
+    charge_events(node, shared, *options.writer, events.size());
+  } catch (const refusal&) {
+    drop_notification(node, *options.writer);
+    throw;
+  }
+  options.is_charged = false;
   options.id_stem = make_id(node.now().wall);
   options.can_retry = false;
   const auto defs = node.defs();
   const bool is_known = options.pipeline.empty() || defs->pipelines.contains(options.pipeline);
   auto keep_failures = [&node, defs, options, stream = dead_letters_of(is_known ? options.pipeline : ""),
                         sent = std::string{events.packed()}, arrived = node.now().wall,
-                        done = std::move(done)](const result<intake_report>& outcome) {
-    // Dead letters are replayed as if troupe itself had sent them, and are not to get round a limit.
-    if (!outcome && (outcome.error().code == error_code::denied || is_over_rate(outcome.error())))
-      return node.warn(
-          fmt::format("notifications from service {} were beyond its permissions or its rate, and were dropped",
-                      in_quotes(options.writer->name)),
-          1);
+                        done = std::move(done)](const result<intake_report>& outcome) mutable {
+    // For the metrics and the audit trail, and last, since a node that stops waits only for open requests.
+    const absl::Cleanup close = [&] { outcome ? done.acknowledge() : done(outcome.error()); };
+    if (!outcome && outcome.error().code == error_code::denied)
+      return drop_notification(node, *options.writer);
     std::size_t index = 0;
     std::size_t next = 0;
     for (const value each : value{sent}.items()) {
