@@ -1,6 +1,7 @@
 #include "actors/editor/editor.hpp"
 
 #include "actors/editor/hidden_secrets.hpp"
+#include "actors/editor/preview.hpp"
 #include "schemas/history.hpp"
 #include "schemas/yaml.hpp"
 
@@ -107,9 +108,15 @@ document edited_content(const catalog_entries& all, const field& request) {
              : with_secrets_restored(written, all.contains(name) ? value{*all.at(name).packed} : value{});
 }
 
-command_handlers editor_commands() {
-  return {
-      {"definition.list", list_definitions}, {"definition.put", put_definition}, {"definition.history", show_history}};
+kind with_editor(kind gateway, const std::shared_ptr<gateway_state>& shared) {
+  const auto preview = [shared](front& node, const command_request& request, reply& done) {
+    preview_definition(node, *shared, request, done);
+  };
+  gateway.commands.insert({{"definition.list", list_definitions},
+                           {"definition.put", put_definition},
+                           {"definition.history", show_history},
+                           {"definition.preview", preview}});
+  return gateway;
 }
 
 } // namespace troupe

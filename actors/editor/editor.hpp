@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/entity.hpp"
+#include "actors/gateway/gateway_state.hpp"
 
 namespace troupe {
 
@@ -10,7 +10,7 @@ entry_name edited_name(const field& request);
 /// A request's `text`, with its hidden secrets put back. Throws a refusal.
 document edited_content(const catalog_entries& all, const field& request);
 
-/// `definition.list`, `definition.put` and `definition.history`.
-command_handlers editor_commands();
+/// Has the kind answer the `definition.*` commands.
+kind with_editor(kind gateway, const std::shared_ptr<gateway_state>& shared);
 
 } // namespace troupe

@@ -1,6 +1,5 @@
 #include "actors/gateway/commands.hpp"
 
-#include "actors/editor/preview.hpp"
 #include "actors/gateway/attr_uses.hpp"
 #include "actors/gateway/backfill.hpp"
 #include "actors/gateway/letter_intake.hpp"
@@ -168,8 +167,7 @@ void replay_letters(front& node, gateway_state& shared, const command_request& r
 
 } // namespace
 
-kind gateway_kind() {
-  const auto shared = std::make_shared<gateway_state>();
+kind gateway_kind(const std::shared_ptr<gateway_state>& shared) {
   const auto with_state = [shared](auto work) -> command_handler {
     return [shared, work](front& node, const command_request& request, reply& done) {
       work(node, *shared, request, done);
@@ -182,8 +180,7 @@ kind gateway_kind() {
                         {"pipeline.test", with_state(test_pipeline)},
                         {"pipeline.replay", with_state(replay_letters)},
                         {"pipeline.get", describe_pipeline},
-                        {"pipeline.backfill", with_state(backfill)},
-                        {"definition.preview", with_state(preview_definition)}});
+                        {"pipeline.backfill", with_state(backfill)}});
   made.pulse = [shared](front& node, bool is_last) {
     shared->bulk.advance(node, is_last);
     shared->volume.flush(node, is_last);

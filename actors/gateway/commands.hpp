@@ -1,11 +1,10 @@
 #pragma once
 
-#include "actors/entity.hpp"
+#include "actors/gateway/gateway_state.hpp"
 
 namespace troupe {
 
-/// `event.put`, and the `pipeline.*` commands.
 /// The commands that take events in, and the entities that count them.
-kind gateway_kind();
+kind gateway_kind(const std::shared_ptr<gateway_state>& shared);
 
 } // namespace troupe

@@ -40,6 +40,7 @@ std::string read_text(const std::filesystem::path& file) {
 } // namespace
 
 std::vector<kind> all_kinds() {
+  const auto gateway = std::make_shared<gateway_state>();
   std::vector<kind> kinds;
   kinds.push_back(profile_kind());
   kinds.push_back(terminal_kind());
@@ -49,8 +50,7 @@ std::vector<kind> all_kinds() {
   kinds.push_back(with_audit(stream_kind()));
   kinds.push_back(table_kind());
   kinds.push_back(note_kind());
-  kinds.push_back(gateway_kind());
-  kinds.front().commands.merge(editor_commands());
+  kinds.push_back(with_editor(gateway_kind(gateway), gateway));
   kinds.push_back(counter_kind());
   return kinds;
 }
