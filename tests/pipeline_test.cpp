@@ -178,13 +178,14 @@ TEST_CASE("what fails in a notification becomes a dead letter") {
 
 TEST_CASE("troupe pipeline test shows each stage of a sample") {
   test_node node{"pipelines: {p: {parse: {format: csv, user: u, action: {value: a}, time: now}, transform: [{compute: "
-                 "'n * 21', into: m}]}}"};
+                 "'n * 21', into: m}, {exclude: {action: b}}]}}"};
   const outcome shown = node.run({"pipeline", "--pipeline", "p"});
   CHECK(shown.status == 2);
   const outcome trial =
       run_troupe({"pipeline", "test", "--connect", node.address().text(), "--pipeline", "p", "-"}, "u,n\n7,2\n");
   CHECK_CONTAINS(trial.output, "compute");
   CHECK_CONTAINS(trial.output, "42");
+  CHECK_CONTAINS(trial.output, "exclude");
   CHECK(node.get("profile.get", "{user: 7}", "known") == "false");
 }
 

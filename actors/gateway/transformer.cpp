@@ -167,7 +167,8 @@ bool apply_step(const transform_step& step, event& subject, const calendar& zone
 std::string_view name_of(const transform_step& step) {
   constexpr std::array<std::string_view, std::variant_size_v<transform_step>> names{
       "filter", "rename", "merge", "split", "map", "drop", "hash", "compute", "lua", "lookup", "call"};
-  return names.at(step.index());
+  const auto* test = std::get_if<filter_step>(&step);
+  return test != nullptr && !test->keeps ? "exclude" : names.at(step.index());
 }
 
 } // namespace troupe
