@@ -87,14 +87,17 @@ private:
   static std::string pack_snapshot(const snapshot& taken);
   void step(raft_event& event);
   void store_entries(const raft_update& update);
-  void queue(const raft_message& message);
   void append(int type, std::string_view bytes);
+  void install(snapshot sent);
+  void take_committed();
+  void erase_entries(std::uint64_t first, std::uint64_t end);
+
+  // In consensus_messages.cpp.
+  void queue(const raft_message& message);
   void receive_vote_request(raft_message& message);
   void receive_entries(raft_message& message, value fields);
   void receive_snapshot(raft_message& message, value fields);
   void step_message(raft_message& message);
-  void take_committed();
-  void erase_entries(std::uint64_t first, std::uint64_t end);
 
   node_id self_;
   std::unique_ptr<raft> raft_;
