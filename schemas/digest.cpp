@@ -1,5 +1,6 @@
 #include "schemas/digest.hpp"
 
+#include "schemas/error.hpp"
 #include "schemas/hash.hpp"
 #include "schemas/text.hpp"
 #include <absl/strings/escaping.h>
@@ -15,12 +16,17 @@ constexpr std::size_t salt_bytes = 8;
 
 } // namespace
 
-std::string keyed_hash(std::string_view text, std::string_view key) {
+std::string hmac_sha256(std::string_view text, std::string_view key) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
   HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
-       text.size(), digest.data(), nullptr);
-  return {digest.begin(), digest.begin() + 16};
+       text.size(), digest.data(), &size);
+  if (size == 0)
+    refuse(error_code::unavailable, "OpenSSL cannot compute HMAC-SHA256");
+  return {digest.begin(), digest.begin() + size};
 }
+
+std::string keyed_hash(std::string_view text, std::string_view key) { return hmac_sha256(text, key).substr(0, 16); }
 
 std::string in_hex(std::string_view bytes) { return absl::BytesToHexString({bytes.data(), bytes.size()}); }
 

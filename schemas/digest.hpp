@@ -6,7 +6,9 @@
 
 namespace troupe {
 
-/// The first 16 bytes of HMAC-SHA256.
+/// Throws a refusal if OpenSSL fails.
+std::string hmac_sha256(std::string_view text, std::string_view key);
+/// Its first 16 bytes.
 std::string keyed_hash(std::string_view text, std::string_view key);
 
 std::string in_hex(std::string_view bytes);

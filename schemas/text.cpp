@@ -3,7 +3,9 @@
 #include "schemas/limits.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -87,15 +89,12 @@ std::string_view trim(std::string_view text) {
 }
 
 bool same_ignoring_case(std::string_view left, std::string_view right) {
-  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                    [](char ours, char theirs) { return lower(ours) == lower(theirs); });
+  return absl::EqualsIgnoreCase({left.data(), left.size()}, {right.data(), right.size()});
 }
 
 bool same_secret(std::string_view guess, std::string_view secret) {
-  int difference = guess.size() == secret.size() ? 0 : 1;
-  for (std::size_t at = 0; at < std::min(guess.size(), secret.size()); ++at)
-    difference |= guess[at] ^ secret[at];
-  return difference == 0;
+  const bool starts_alike = CRYPTO_memcmp(guess.data(), secret.data(), std::min(guess.size(), secret.size())) == 0;
+  return starts_alike && guess.size() == secret.size();
 }
 
 std::string upper_case(std::string_view text) { return absl::AsciiStrToUpper({text.data(), text.size()}); }

@@ -1,11 +1,9 @@
 #include "runtime/cluster/handshake.hpp"
 
 #include "runtime/net/random.hpp"
+#include "schemas/digest.hpp"
 #include "schemas/framer.hpp"
 #include "schemas/text.hpp"
-
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
 
 namespace troupe {
 namespace {
@@ -63,21 +61,11 @@ std::string exchange_greetings(frames& link, bool dials) {
 
 /// The role keeps one end's proof from serving as the other's.
 std::string proof_of(std::string_view secret, std::string_view role, const std::string& greetings, value claim) {
-  const std::string message = pack(role, blob{greetings}, claim);
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  unsigned size = 0;
-  const std::string key = pack(secret);
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(message.data()),
-       message.size(), digest.data(), &size);
-  if (size == 0)
-    throw unwelcome{"OpenSSL cannot compute HMAC-SHA256"};
-  return {digest.begin(), digest.begin() + size};
+  return hmac_sha256(pack(role, blob{greetings}, claim), pack(secret));
 }
 
 bool proves(value frame, std::string_view secret, std::string_view role, const std::string& greetings) {
-  const std::string expected = proof_of(secret, role, greetings, frame.item(1));
-  const std::string_view given = frame.item(0).text();
-  return given.size() == expected.size() && CRYPTO_memcmp(given.data(), expected.data(), expected.size()) == 0;
+  return same_secret(frame.item(0).text(), proof_of(secret, role, greetings, frame.item(1)));
 }
 
 void send_proven(frames& link, std::string_view secret, std::string_view role, const std::string& greetings,
