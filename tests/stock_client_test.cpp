@@ -8,7 +8,7 @@ namespace {
 
 /// All the guide's blocks in that language, aimed at that node.
 std::string program_in(const std::string& language, const endpoint& node) {
-  const std::string page = read_file(TROUPE_SOURCE "/docs/clients.md");
+  const std::string page = read_file(TROUPE_SOURCE "/docs/protocol.md");
   const std::string fence = "```" + language + '\n';
   std::string program;
   for (std::size_t at = page.find(fence); at != std::string::npos; at = page.find(fence, at)) {

@@ -11,7 +11,7 @@
 namespace troupe {
 
 /// A small airline reservation system, one line out for each line in. Flights are made up from
-/// the route and the date. docs/hosts.md lists the commands.
+/// the route and the date. docs/terminals.md lists the commands.
 class reservation_host {
 public:
   struct segment {

@@ -1,4 +1,4 @@
-// The console in Chromium, against real nodes. docs/console.md says how to run it.
+// The console in Chromium, against real nodes. `./dev console` runs it.
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
