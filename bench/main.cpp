@@ -27,6 +27,7 @@ int main(int count, char** arguments) try {
       {"queries", [&] { met = time_queries(10'000'000, 1'000'000, false) && met; }},
       {"small-queries", [] { time_queries(1'000'000, 20'000, true); }},
       {"intent", measure_intent},
+      {"doors", time_doors},
       {"conversations", [&] { met = time_conversations() && met; }},
       {"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};

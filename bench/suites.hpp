@@ -18,5 +18,6 @@ bool time_queries(std::uint64_t events, std::uint64_t users, bool with_bulk_jobs
 void measure_intent();
 bool time_terminals();
 bool time_conversations();
+void time_doors();
 
 } // namespace troupe::bench
