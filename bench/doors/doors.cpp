@@ -9,9 +9,12 @@
 
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <re2/re2.h>
 #include <zlib.h>
 
+#include <csignal>
 #include <fstream>
 #include <future>
 
@@ -47,7 +50,12 @@ std::size_t lines_in(std::string_view text) { return static_cast<std::size_t>(st
 /// librdkafka's mock broker. It keeps only 5 MiB of each partition.
 class door_broker {
 public:
-  door_broker() { rd_kafka_mock_topic_create(cluster(), "t", partitions, 1); }
+  door_broker() {
+    rd_kafka_mock_topic_create(cluster(), "t", partitions, 1);
+    // A real broker sets this, and the mock has no way to. Its connections take it from the socket that listens.
+    for (int socket = 0, on = 1; socket < FD_SETSIZE; ++socket)
+      setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
 
   std::string address() const { return rd_kafka_mock_cluster_bootstraps(cluster()); }
   std::size_t messages() const {
@@ -118,7 +126,7 @@ double by_following(door_trial& trial) {
   });
 }
 
-/// The clock starts once the node has joined its group, and the producer's work is on it.
+/// The node joins its group, and is then held still while the topic is filled.
 double from_kafka(door_trial& trial) {
   const door_broker broker;
   // Unlike a real broker, the mock waits out a fetch even if messages come meanwhile.
@@ -129,13 +137,15 @@ double from_kafka(door_trial& trial) {
   first.user = "first";
   producer.send({{first.user, first.id, as_json(first)}}, {});
   wait_until("the reader", [&] { return trial.node.get("profile.get", "{user: first}", "known") == "true"; });
-  std::vector<std::vector<kafka_producer::message>> batches;
-  for (const door_event& each : trial.events)
-    (batches.empty() || batches.back().size() == 20'000 ? batches.emplace_back() : batches.back())
-        .push_back({each.user, each.id, as_json(each)});
+  trial.node.running().signal(SIGSTOP);
+  std::vector<kafka_producer::message> messages;
+  for (const door_event& each : trial.events) {
+    messages.push_back({each.user, each.id, as_json(each)});
+    if (messages.size() == 50'000 || &each == &trial.events.back())
+      producer.send(std::exchange(messages, {}), {});
+  }
   return seconds_of([&] {
-    for (const auto& each : batches)
-      producer.send(each, {});
+    trial.node.running().signal(SIGCONT);
     trial.await_last();
   });
 }
@@ -175,12 +185,14 @@ double to_rewards(door_trial& trial) {
                    static_cast<std::size_t>(std::ranges::count(trial.events, "buy", &door_event::action)));
 }
 
+/// One more event goes first, so that the sender has connected when the clock starts.
 double to_sender(door_trial& trial, std::string_view sender) {
   trial.start(fmt::format("pipelines: {{p: {{send: [profiles, {{name: s, {}}}]}}}}", sender));
   const auto await_sender = [&] {
     wait_until("the sender",
                [&] { return trial.node.get("stream.list", "{stream: p.s}", "streams.0.groups.0.lag") == "0"; });
   };
+  trial.node.ask("event.put", "{pipeline: p, events: [{user: first, action: view}]}");
   await_sender();
   const double putting = trial.put("p");
   return putting + seconds_of(await_sender);
@@ -189,14 +201,14 @@ double to_sender(door_trial& trial, std::string_view sender) {
 double to_webhook(door_trial& trial) {
   const testing::web_sink sink;
   const double seconds = to_sender(trial, fmt::format("webhook: '{}', format: jsonl", sink.url()));
-  door_trial::check("lines", lines_in(fmt::format("{}", fmt::join(sink.bodies(), ""))), trial.events.size());
+  door_trial::check("lines", lines_in(fmt::format("{}", fmt::join(sink.bodies(), ""))), trial.events.size() + 1);
   return seconds;
 }
 
 double to_kafka(door_trial& trial) {
   const door_broker broker;
   const double seconds = to_sender(trial, fmt::format("kafka: '{}', topic: t", broker.address()));
-  door_trial::check("messages", broker.messages(), trial.events.size());
+  door_trial::check("messages", broker.messages(), trial.events.size() + 1);
   return seconds;
 }
 
