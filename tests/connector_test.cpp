@@ -1,8 +1,9 @@
 #include "tests/check.hpp"
 #include "tests/support/stream_reading.hpp"
 #include "tests/support/test_cluster.hpp"
-#include "tests/support/web_sink.hpp"
+#include "tests/support/web_node.hpp"
 #include <fstream>
+#include <list>
 #include <sstream>
 
 namespace troupe::testing {
@@ -71,6 +72,37 @@ pipelines: {{p: {{parse: {{format: json, user: who.id, action: what, time: now}}
   CHECK_CONTAINS(post_to(port, "/pipelines/p", body), "403 ");
   CHECK_CONTAINS(post_to(port, "/pipelines/p", body, {{"Authorization", "Bearer reader-token-0123456789"}}), "403 ");
   CHECK_CONTAINS(post_to(port, "/pipelines/p", body, {token, {"Origin", "http://127.0.0.1"}}), "403 ");
+}
+
+TEST_CASE("an HTTP answer is compressed only if it is large, and only with gzip") {
+  const web_node node{""};
+  const auto encoding_of = [&](std::string_view path, std::string_view accepted) {
+    blocking_socket link{{"127.0.0.1", node.port}};
+    link.send(fmt::format("GET {} HTTP/1.1\r\nAccept-Encoding: {}\r\nConnection: close\r\n\r\n", path, accepted));
+    std::string got;
+    while (link.receive(got, 1min)) {
+    }
+    REQUIRE(got.starts_with("HTTP/1.1 200"));
+    constexpr std::string_view header = "Content-Encoding: ";
+    return contains(got, header) ? got.substr(got.find(header) + header.size(), 4) : "none";
+  };
+  CHECK(encoding_of("/console/main.js", "gzip, deflate, br") == "gzip");
+  CHECK(encoding_of("/console/main.js", "br") == "none");
+  CHECK(encoding_of("/health", "gzip, deflate, br") == "none");
+}
+
+TEST_CASE("a burst of HTTP connections waits for a node that is slow to take them") {
+  web_node node{""};
+  node.running().signal(SIGSTOP);
+  std::list<blocking_socket> links;
+  while (links.size() < 50)
+    links.emplace_back(endpoint{"127.0.0.1", node.port}, 5s).send("GET /health HTTP/1.1\r\n\r\n");
+  node.running().signal(SIGCONT);
+  for (blocking_socket& each : links) {
+    std::string got;
+    each.receive(got, 1min);
+    CHECK_CONTAINS(got, "HTTP/1.1 200");
+  }
 }
 
 TEST_CASE("a dead webhook holds up neither ingest nor another, and catches up") {

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view usage =
     "POST records to /events or /pipelines/NAME, or a command to /api/NAME; GET /, /metrics, /health or /ready";
+/// An answer that fits one packet comes no sooner for being compressed.
+constexpr std::size_t packet_bytes = 1000;
 
 } // namespace
 
@@ -28,6 +30,8 @@ http_door::http_door(node& home, const node_settings& self) : server_{std::make_
           } catch (const refusal& problem) {
             call.fail(problem.reason());
           }
+          if (response.body.size() > packet_bytes)
+            http_server::allow_gzip();
         };
   };
   using reading = httplib::Server::HandlerWithContentReader;
@@ -44,7 +48,7 @@ http_door::http_door(node& home, const node_settings& self) : server_{std::make_
           {error_code::bad_request, std::string{usage}});
     response.status = status;
   });
-  if (!server_->bind_to_port(where.host, where.port))
+  if (!server_->listen_on(where))
     refuse(error_code::unavailable, "cannot listen on {}: {}", where.text(), system_problem());
   thread_ = std::thread{[this] { server_->listen_after_bind(); }};
   wait_while(5s, [&] { return !server_->is_running(); });

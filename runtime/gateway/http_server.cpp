@@ -90,6 +90,7 @@ public:
 
   blocking_socket link;
   bool has_unread_body = false;
+  httplib::Request* taker_of_gzip = nullptr; ///< The present request, if it is one.
 
 private:
   /// Returns whether there is something to read by then.
@@ -134,6 +135,16 @@ http_server::http_server(std::optional<tls_identity> tls) : tls_{std::move(tls)}
   new_task_queue = [] { return new connection_threads; };
 }
 
+bool http_server::listen_on(const endpoint& where) {
+  // The library has the kernel hold five connections, and a sixth would be tried again only after a second.
+  return bind_to_port(where.host, where.port) && ::listen(svr_sock_, SOMAXCONN) == 0;
+}
+
+void http_server::allow_gzip() {
+  if (current->taker_of_gzip != nullptr)
+    current->taker_of_gzip->set_header("Accept-Encoding", "gzip");
+}
+
 void http_server::allow_body(std::size_t bytes, duration patience) { current->allow(bytes, patience); }
 void http_server::note_body_read() { current->has_unread_body = false; }
 bool http_server::has_caller_gone() { return current->has_gone(); }
@@ -159,6 +170,10 @@ bool http_server::process_and_close_socket(socket_t accepted) {
         // A list of ranges could make a small file a huge answer.
         request.ranges.clear();
         note_body(request);
+        // The library would choose Brotli at its slowest, which takes a hundred times as long as the command.
+        open.taker_of_gzip =
+            request.get_header_value("Accept-Encoding").find("gzip") == std::string::npos ? nullptr : &request;
+        request.headers.erase("Accept-Encoding");
       });
       open.flush();
       if (!is_understood || open.has_unread_body || open.is_cut_off()) {
