@@ -3,6 +3,7 @@
 #include "tests/support/stream_reading.hpp"
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/tls_server.hpp"
+#include "tests/support/web_sink.hpp"
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 #include <set>
@@ -166,6 +167,34 @@ TEST_CASE("a Kafka reader starts from a time") {
       fmt::format("pipelines: {{p: {{read: {{kafka: '{}', topic: in, from: {}}}, send: {{stream: s}}}}}}",
                   kafka.address(), start.time_since_epoch().count())};
   CHECK(joined(drain(node.address(), "s", 1, "id")) == "after");
+}
+
+TEST_CASE("a Kafka backlog keeps each partition's order, though it is refused at first") {
+  const mock_kafka kafka;
+  constexpr int users = 40;
+  constexpr int count = 20'000;
+  std::string lines;
+  for (int index = 0; index < count; ++index)
+    lines += fmt::format("u{0}|u{0},{1}\n", index % users, index);
+  kafka.kcat({"-P", "-t", "in", "-K", "|"}, lines);
+  web_sink service;
+  service.answer_with(500);
+  const test_node node{fmt::format(R"(pipelines:
+  p:
+    read: {{kafka: '{}', topic: in}}
+    parse: {{format: csv, columns: [u, n], user: u, action: {{value: a}}, time: now}}
+    transform: [{{call: '{}', by: user, on_failure: fail}}]
+    send: {{stream: s}})",
+                                   kafka.address(), service.url())};
+  wait_until("some attempts", [&] { return service.requests() > 5; });
+  service.answer_with(200, "{}");
+  std::map<int, std::vector<int>> by_user;
+  for (const std::string& each : drain(node.address(), "s", count, "attrs.n"))
+    by_user[std::stoi(each) % users].push_back(std::stoi(each));
+  for (const auto& [user, numbers] : by_user) {
+    CHECK(numbers.size() == count / users);
+    CHECK(std::ranges::is_sorted(numbers));
+  }
 }
 
 TEST_CASE("from Kafka to profiles and back to Kafka, kills lose nothing and count nothing twice") {

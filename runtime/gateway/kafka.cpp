@@ -1,6 +1,8 @@
 #include "runtime/gateway/kafka.hpp"
 
 #include "schemas/text.hpp"
+#include <deque>
+#include <fmt/compile.h>
 #include <librdkafka/rdkafka.h>
 #include <re2/re2.h>
 #include <set>
@@ -15,6 +17,8 @@ using kafka_settings = std::map<std::string, std::string>;
 
 constexpr int broker_patience_ms = 5000;
 constexpr std::size_t batch_messages = 2000;
+/// A fetch brings up to 1 MiB of one partition after another, so this much can fill every lane.
+constexpr std::size_t round_bytes = 6 * mib;
 constexpr std::size_t longest_message = 12 * mib;
 
 /// What librdkafka's callbacks are given.
@@ -92,7 +96,7 @@ void on_rebalance(rd_kafka_t* client, rd_kafka_resp_err_t what, rd_kafka_topic_p
 kafka_handle open_kafka(rd_kafka_type_t type, const kafka_target& target, kafka_settings usual,
                         kafka_context& context) {
   std::unique_ptr<rd_kafka_conf_t, void (*)(rd_kafka_conf_t*)> settings{rd_kafka_conf_new(), rd_kafka_conf_destroy};
-  usual.insert({{"client.id", "troupe"}, {"log_level", "0"}});
+  usual.insert({{"client.id", "troupe"}, {"log_level", "0"}, {"socket.nagle.disable", "true"}});
   for (const auto& [name, text] : target.settings)
     usual[name] = text;
   std::array<char, 512> problem{};
@@ -113,45 +117,65 @@ kafka_handle open_kafka(rd_kafka_type_t type, const kafka_target& target, kafka_
   return made;
 }
 
-/// Messages for one `pipeline.put`, and the offsets that follow them.
+/// Messages for one `pipeline.put`.
 struct message_batch {
+  bool is_cut = false;
+  collector records;
+};
+
+/// Messages that are stored and committed together. A partition's stay in order by keeping to one lane, which has
+/// one batch under way at a time. With several lanes, one batch is parsed while another is stored.
+struct message_round {
   void add(const rd_kafka_message_t& next, kafka_context& context) {
-    const char* topic = rd_kafka_topic_name(next.rkt);
-    if (const auto seeking = context.seeking.find({topic, next.partition}); seeking != context.seeking.end()) {
+    const std::string_view topic = rd_kafka_topic_name(next.rkt);
+    if (const auto seeking =
+            context.seeking.empty() ? context.seeking.end() : context.seeking.find({topic.data(), next.partition});
+        seeking != context.seeking.end()) {
       if (moment{duration{rd_kafka_message_timestamp(&next, nullptr)}} < context.from)
         return;
       context.seeking.erase(seeking);
     }
-    rd_kafka_topic_partition_t* place = rd_kafka_topic_partition_list_find(offsets.get(), topic, next.partition);
-    (place != nullptr ? place : rd_kafka_topic_partition_list_add(offsets.get(), topic, next.partition))->offset =
-        next.offset + 1;
-    const std::string key = fmt::format("kafka:{}:{}:{}", topic, next.partition, next.offset);
-    if (next.len > 0)
-      records.add().put_map("data",
-                            blob{{static_cast<const char*>(next.payload), std::min(next.len, longest_message + 1)}},
-                            "key", key, "source", key);
-    is_cut = is_cut || next.len > longest_message;
+    if (place == nullptr || place->partition != next.partition || place->topic != topic)
+      place = rd_kafka_topic_partition_list_find(offsets.get(), topic.data(), next.partition);
+    if (place == nullptr)
+      place = rd_kafka_topic_partition_list_add(offsets.get(), topic.data(), next.partition);
+    place->offset = next.offset + 1;
+    if (next.len == 0)
+      return;
+    std::deque<message_batch>& lane = lanes.at(static_cast<std::size_t>(place - offsets->elems) % lanes.size());
+    if (lane.empty() || lane.back().records.count() >= batch_messages || lane.back().records.size() >= mib)
+      lane.emplace_back();
+    const std::string key = fmt::format(FMT_COMPILE("kafka:{}:{}:{}"), topic, next.partition, next.offset);
+    const std::string_view data{static_cast<const char*>(next.payload), std::min(next.len, longest_message + 1)};
+    lane.back().records.add().put_map("data", blob{data}, "key", key, "source", key);
+    lane.back().is_cut = lane.back().is_cut || next.len > longest_message;
+    bytes += data.size() + 2 * key.size();
   }
 
-  bool is_cut = false;
-  collector records;
+  std::array<std::deque<message_batch>, 4> lanes;
+  std::size_t bytes = 0;
   partition_list offsets{rd_kafka_topic_partition_list_new(1), rd_kafka_topic_partition_list_destroy};
+  rd_kafka_topic_partition_t* place = nullptr; ///< Among those, the last message's.
 };
 
-message_batch poll_batch(rd_kafka_t* client, kafka_context& context) {
-  message_batch batch;
-  for (int wait_ms = 100; batch.records.count() < batch_messages && batch.records.size() < mib; wait_ms = 0) {
+message_round poll_round(rd_kafka_t* client, kafka_context& context) {
+  message_round round;
+  for (int wait_ms = 100; round.bytes < round_bytes; wait_ms = 0) {
     const std::unique_ptr<rd_kafka_message_t, void (*)(rd_kafka_message_t*)> next{
         rd_kafka_consumer_poll(client, wait_ms), rd_kafka_message_destroy};
     if (!next)
       break;
     if (next->err == RD_KAFKA_RESP_ERR_NO_ERROR)
-      batch.add(*next, context);
+      round.add(*next, context);
     else
       context.complain("Kafka: " + printable(rd_kafka_message_errstr(next.get())));
   }
   check_kafka(context.failure);
-  return batch;
+  return round;
+}
+
+std::string request_to_put(const std::string& pipeline, const std::string& records) {
+  return pack_map("pipeline", pipeline, "records", raw{records});
 }
 
 /// Gives a `bad_request` back, throws the like, and waits out any other error.
@@ -171,10 +195,10 @@ answer insist(rpc_client& node, std::string_view method, const std::string& requ
 void store_messages(rpc_client& node, const std::string& pipeline, const message_batch& batch,
                     const complaint& complain, const std::stop_token& stop) {
   const auto put = [&](const std::string& records) {
-    return insist(node, "pipeline.put", pack_map("pipeline", pipeline, "records", raw{records}), complain, stop);
+    return insist(node, "pipeline.put", request_to_put(pipeline, records), complain, stop);
   };
   const std::string all = batch.records.as_list();
-  if (batch.records.count() == 0 || (!batch.is_cut && put(all)))
+  if (!batch.is_cut && put(all))
     return;
   for (const value each : value{all}.items()) {
     const answer outcome =
@@ -193,6 +217,28 @@ void store_messages(rpc_client& node, const std::string& pipeline, const message
   }
 }
 
+/// Sends the first batch of each lane at once, and then insists on those that were not stored.
+void store_fronts(rpc_client& node, const std::string& pipeline, message_round& round, const complaint& complain,
+                  const std::stop_token& stop) {
+  std::vector<std::pair<std::optional<std::uint64_t>, message_batch>> unstored;
+  std::size_t open = 0;
+  for (std::deque<message_batch>& lane : round.lanes) {
+    if (lane.empty())
+      continue;
+    auto& [request, batch] = unstored.emplace_back(std::nullopt, std::move(lane.front()));
+    lane.pop_front();
+    if (batch.is_cut)
+      continue;
+    request = node.send("pipeline.put", request_to_put(pipeline, batch.records.as_list()));
+    ++open;
+  }
+  for (; open > 0; --open)
+    if (const rpc_client::response got = node.receive(); got.outcome)
+      std::erase_if(unstored, [&](const auto& each) { return each.first == got.id; });
+  for (const auto& each : unstored)
+    store_messages(node, pipeline, each.second, complain, stop);
+}
+
 } // namespace
 
 void read_kafka(rpc_client& node, const std::string& pipeline, const kafka_reader& reader, const complaint& complain,
@@ -203,6 +249,8 @@ void read_kafka(rpc_client& node, const std::string& pipeline, const kafka_reade
                                           {"enable.auto.commit", "false"},
                                           {"auto.offset.reset", "earliest"},
                                           {"session.timeout.ms", "10000"},
+                                          // Once its queue is full, librdkafka fetches nothing for a second.
+                                          {"queued.min.messages", "400000"},
                                           {"queued.max.messages.kbytes", "32768"}},
                                          context);
   rd_kafka_poll_set_consumer(client.get());
@@ -211,11 +259,12 @@ void read_kafka(rpc_client& node, const std::string& pipeline, const kafka_reade
     rd_kafka_topic_partition_list_add(topics.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
   check_kafka(rd_kafka_subscribe(client.get(), topics.get()));
   while (!stop.stop_requested()) {
-    const message_batch batch = poll_batch(client.get(), context);
-    store_messages(node, pipeline, batch, complain, stop);
+    message_round round = poll_round(client.get(), context);
+    while (!std::ranges::all_of(round.lanes, [](const auto& each) { return each.empty(); }))
+      store_fronts(node, pipeline, round, complain, stop);
     // If this is lost, the messages come again, and count as duplicates.
-    if (batch.offsets->cnt > 0)
-      rd_kafka_commit(client.get(), batch.offsets.get(), 1);
+    if (round.offsets->cnt > 0)
+      rd_kafka_commit(client.get(), round.offsets.get(), 1);
   }
 }
 
