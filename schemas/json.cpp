@@ -4,6 +4,7 @@
 #include "schemas/packer.hpp"
 #include "schemas/text.hpp"
 
+#include <fmt/compile.h>
 #include <simdjson.h>
 
 #include <cmath>
@@ -38,47 +39,66 @@ void put_element(packer& out, simdjson::dom::element element) {
 }
 
 void append_string(std::string& out, std::string_view text) {
+  const auto is_special = [](char letter) {
+    return static_cast<unsigned char>(letter) < 0x20 || letter == '"' || letter == '\\' || letter == 0x7f;
+  };
   out += '"';
-  for (const char letter : text) {
+  while (true) {
+    const std::string_view plain{text.begin(), std::ranges::find_if(text, is_special)};
+    out += plain;
+    if (plain.size() == text.size())
+      break;
+    const char letter = text[plain.size()];
     if (letter == '"' || letter == '\\')
       out += {'\\', letter};
     else if (letter == '\n')
       out += "\\n";
-    else if (static_cast<unsigned char>(letter) < 0x20 || letter == 0x7f)
-      out += fmt::format("\\u{:04x}", static_cast<int>(letter));
     else
-      out += letter;
+      out += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    text.remove_prefix(plain.size() + 1);
   }
   out += '"';
 }
 
-void append(std::string& out, value subject) {
-  const char* separator = "";
-  if (subject.is_list()) {
-    out += '[';
-    for (const value item : subject.items())
-      append(out.append(std::exchange(separator, ",")), item);
-    out += ']';
-  } else if (subject.is_map()) {
-    out += '{';
-    for (const auto [key, content] : subject.members()) {
-      append(out.append(std::exchange(separator, ",")), key);
-      append(out.append(":"), content);
+template <class Number>
+void append_number(std::string& out, Number figure) {
+  std::array<char, 32> digits;
+  out.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), figure));
+}
+
+/// Returns what was packed after it, so that nothing is walked twice.
+value append(std::string& out, value subject) {
+  const token head = read_token(subject.start());
+  value next{subject.start() + head.head_bytes + head.body_bytes()};
+  switch (head.kind) {
+  case type::list:
+  case type::map:
+    out += head.kind == type::map ? '{' : '[';
+    for (std::uint64_t index = 0; index < head.children(); ++index) {
+      if (index > 0)
+        out += head.kind == type::map && index % 2 == 1 ? ':' : ',';
+      next = append(out, next);
     }
-    out += '}';
-  } else if (subject.is_integer()) {
-    out += whole_text(subject).value_or("");
-  } else if (subject.is_number() && std::isfinite(subject.number())) {
-    out += fmt::format("{}", static_cast<double>(subject.number()));
-  } else if (subject.is_boolean()) {
-    out += subject.boolean() ? "true" : "false";
-  } else if (subject.is_nil() || subject.is_number()) {
-    out += "null";
-  } else if (is_utf8(subject.text())) {
-    append_string(out, subject.text());
-  } else {
-    append_string(out, printable(subject.text()));
+    out += head.kind == type::map ? '}' : ']';
+    break;
+  case type::natural: append_number(out, subject.natural()); break;
+  case type::integer: append_number(out, subject.integer()); break;
+  case type::real32:
+  case type::real64:
+    if (const auto real = static_cast<double>(subject.number()); std::isfinite(real))
+      append_number(out, real);
+    else
+      out += "null";
+    break;
+  case type::boolean: out += subject.boolean() ? "true" : "false"; break;
+  case type::nil: out += "null"; break;
+  default:
+    if (const std::string_view text = subject.text(); is_utf8(text))
+      append_string(out, text);
+    else
+      append_string(out, printable(text));
   }
+  return next;
 }
 
 } // namespace
@@ -89,12 +109,15 @@ std::string from_json(std::string_view json) {
   if (const auto failure = parser.parse(json.data(), json.size()).get(root))
     refuse("not valid JSON: {}", simdjson::error_message(failure));
   packer out;
+  out.reserve(json.size());
   put_element(out, root);
   return out.take();
 }
 
 std::string to_json(value subject) {
   std::string out;
+  // Enough for most events, which would otherwise be moved four times as they grow.
+  out.reserve(subject.is_map() ? 240 : 0);
   append(out, subject);
   return out;
 }

@@ -59,7 +59,8 @@ TEST_CASE("the framer refuses a broken limit from the heads alone") {
 }
 
 TEST_CASE("JSON keeps 64-bit integers and control characters") {
-  const std::string json = R"({"a":[18446744073709551615,-9223372036854775808,0.1,null,true],"b":"\u0001\"é"})";
+  const std::string json =
+      R"({"a":[18446744073709551615,-9223372036854775808,0.1,null,true,[],{}],"b":"\u0001\"é\\a\n\u007fz"})";
   const std::string packed = from_json(json);
   CHECK(to_json(value{packed}) == json);
 }

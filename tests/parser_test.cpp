@@ -1,3 +1,4 @@
+#include "actors/gateway/line_reader.hpp"
 #include "actors/gateway/occurrences.hpp"
 #include "tests/check.hpp"
 #include "tests/support/parsing.hpp"
@@ -105,6 +106,20 @@ TEST_CASE("the same rows give the same events in every format and spelling, howe
     REQUIRE(expected.at(0).starts_with('{'));
     REQUIRE(read("jsonl", json) == expected);
     REQUIRE(read("csv", csv) == expected);
+  }
+}
+
+TEST_CASE("a line of any length may have any ending") {
+  for (const std::string_view ending : {"\n", "\r", "\r\n"}) {
+    std::string text;
+    for (std::size_t length = 0; length < 1100; ++length)
+      text.append(length, 'x').append(ending);
+    const auto bytes = bytes_in(text);
+    line_reader lines{*bytes};
+    std::size_t count = 0;
+    while (const auto line = lines.next())
+      REQUIRE(line->text == std::string(count++, 'x'));
+    CHECK(count == 1100);
   }
 }
 

@@ -47,7 +47,8 @@ std::optional<number> read_declared_number(std::string_view text, std::optional<
 
 local_number read_local_number(std::string_view cell, std::optional<char> decimal) {
   cell.remove_prefix(cell.starts_with('+') ? 1 : 0);
-  if (cell.empty() || cell.back() < '0' || cell.back() > '9' || (cell.front() != '-' && cell.front() > '9'))
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  if (cell.empty() || !is_digit(cell.back()) || (cell.front() != '-' && !is_digit(cell.front())))
     return {};
   if (decimal)
     return {read_with_mark(cell, *decimal)};

@@ -23,26 +23,45 @@ bool is_nested(value content) {
 /// under `attrs` needs no prefix.
 class flattener {
 public:
-  explicit flattener(const parse_definition& parse) : parse_{parse} {}
+  flattener(const parse_definition& parse, const record& source) : parse_{parse} {
+    columns_.reserve(source.packed.size());
+    add("", value{source.packed});
+  }
+  /// Has the record's columns, and those of one element of its list.
+  flattener(const flattener& common, value item)
+      : listed{item}, parse_{common.parse_}, columns_{common.columns_}, count_{common.count_} {
+    add(parse_.each, item);
+  }
 
-  void add(const std::string& path, value content, std::size_t depth = 0) {
-    if (columns.size() > 2 * line_reader::longest_line || depth > limits::nesting || path.size() > kib)
+  std::size_t size() const { return columns_.size(); }
+  /// It lasts until `out` is changed.
+  value columns_in(packer& out) const {
+    out.clear();
+    return value{out.map(count_).put(raw{columns_.bytes()}).bytes()};
+  }
+
+  std::optional<value> listed; ///< What is at the parse's `each`.
+
+private:
+  void add(std::string_view path, value content, std::size_t depth = 0) {
+    if (columns_.size() > 2 * line_reader::longest_line || depth > limits::nesting || path.size() > kib)
       refuse("the record is too large, or is nested too deeply");
     if (content.is_string() && std::binary_search(parse_.json_columns.begin(), parse_.json_columns.end(), path))
       content = value{kept_.emplace_front(read_json(path, content.text()))};
     if (!path.empty() && path == parse_.each && !listed && (content.is_list() || content.is_map()))
       listed = content;
     else if (is_nested(content))
-      add_parts(path.empty() || path == "attrs" ? "" : path + '.', content, depth + 1);
+      add_parts(path.empty() || path == "attrs" ? "" : std::string{path} + '.', content, depth + 1);
     else if (!content.is_nil())
-      columns.add().put_all(path, content);
+      add_column(path, content);
   }
 
-  collector columns;
-  std::optional<value> listed; ///< What is at the parse's `each`.
+  void add_column(std::string_view path, value content) {
+    columns_.put_all(path, content);
+    ++count_;
+  }
 
-private:
-  static std::string read_json(const std::string& path, std::string_view text) {
+  static std::string read_json(std::string_view path, std::string_view text) {
     try {
       return trim(text).empty() ? pack(std::nullopt) : from_json(text);
     } catch (const refusal& problem) {
@@ -52,13 +71,18 @@ private:
 
   void add_parts(const std::string& prefix, value content, std::size_t depth) {
     for (const auto [key, part] : content.members())
-      add(prefix + whole_text(key).value_or(std::string{key.text()}), part, depth);
+      if (prefix.empty() && key.is_string())
+        add(key.text(), part, depth);
+      else
+        add(prefix + whole_text(key).value_or(std::string{key.text()}), part, depth);
     std::size_t index = 0;
     for (const value item : content.items())
       add(prefix + std::to_string(index++), item, depth);
   }
 
   const parse_definition& parse_;
+  packer columns_;
+  std::size_t count_ = 0;
   std::forward_list<std::string> kept_;
 };
 
@@ -72,8 +96,8 @@ std::pair<value, std::string_view> first_of(value columns, const column_source& 
 }
 
 /// Empty if it is blank.
-std::string read_text(value columns, const std::optional<column_source>& source) {
-  const auto [given, column] = source ? first_of(columns, *source) : std::pair<value, std::string_view>{};
+std::string read_text(value columns, const column_source& source) {
+  const auto [given, column] = first_of(columns, source);
   if (given.is_string() || given.is_nil())
     return std::string{given.text()};
   if (auto digits = whole_text(given))
@@ -87,9 +111,6 @@ std::string read_text(value columns, const std::optional<column_source>& source)
 }
 
 std::string require_text(value columns, const column_source& source, std::string_view part) {
-  const auto [given, column] = first_of(columns, source);
-  if (given.is_string() && !given.text().empty())
-    return std::string{given.text()};
   std::string text = read_text(columns, source);
   if (text.empty())
     refuse_blank(part, source);
@@ -212,7 +233,7 @@ void event_maker::make_one(value columns, std::size_t index, bool is_listed, rec
   }
   const std::string user = require_text(columns, parse_.user, "user");
   const std::string action = require_text(columns, parse_.action, "action");
-  const std::string target = read_text(columns, parse_.target);
+  const std::string target = parse_.target ? read_text(columns, *parse_.target) : "";
   std::optional<moment> time;
   if (parse_.time) {
     const auto [given, column] = first_of(columns, *parse_.time);
@@ -220,7 +241,7 @@ void event_maker::make_one(value columns, std::size_t index, bool is_listed, rec
       refuse_blank("time", *parse_.time);
     time = read_time(given, column);
   }
-  std::string id = read_text(columns, parse_.id);
+  std::string id = parse_.id ? read_text(columns, *parse_.id) : "";
   const std::uint64_t attrs_hash = collect_attrs(columns, id.empty());
   event_.clear();
   if (id.empty())
@@ -243,9 +264,8 @@ void event_maker::make_one(value columns, std::size_t index, bool is_listed, rec
 }
 
 std::string event_maker::user_in(const record& source) const {
-  flattener common{parse_};
-  common.add("", value{source.packed});
-  return read_text(value{common.columns.as_map().c_str()}, parse_.user);
+  packer columns;
+  return read_text(flattener{parse_, source}.columns_in(columns), parse_.user);
 }
 
 void event_maker::make(const record& source, receiver& to) {
@@ -264,23 +284,16 @@ void event_maker::make(const record& source, receiver& to) {
   if (parse_.format == parse_definition::syntax::csv && parse_.json_columns.empty())
     return attempt([&] { make_one(value{source.packed}, 0, false, to); });
   attempt([&] {
-    flattener common{parse_};
-    common.add("", value{source.packed});
+    const flattener common{parse_, source};
     if (!common.listed)
-      return make_one(value{common.columns.as_map().c_str()}, 0, false, to);
+      return make_one(common.columns_in(columns_), 0, false, to);
     if (common.listed->each() == nullptr)
       return to.skip();
-    if (common.listed->size() * common.columns.size() > limits::expanded_bytes)
+    if (common.listed->size() * common.size() > limits::expanded_bytes)
       refuse("its events would come to more than {}", format_bytes(limits::expanded_bytes));
     std::size_t index = 0;
     for (const value item : common.listed->each()) {
-      attempt([&] {
-        flattener own{parse_};
-        own.columns = common.columns;
-        own.listed = item;
-        own.add(parse_.each, item);
-        make_one(value{own.columns.as_map().c_str()}, index, true, to);
-      });
+      attempt([&] { make_one(flattener{common, item}.columns_in(columns_), index, true, to); });
       ++index;
     }
   });

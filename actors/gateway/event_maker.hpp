@@ -39,6 +39,7 @@ private:
   const parse_definition& parse_;
   std::vector<std::string_view> event_columns_;
   std::vector<std::string_view> declared_names_; ///< Of attrs, and of their columns.
+  packer columns_;
   packer attrs_;
   std::size_t attr_count_ = 0;
   packer event_;

@@ -1,7 +1,6 @@
 #include "actors/gateway/line_reader.hpp"
 
 #include "schemas/error.hpp"
-#include <algorithm>
 #include <utility>
 
 namespace troupe {
@@ -27,12 +26,13 @@ std::optional<text_line> line_reader::next() {
       unread_.remove_prefix(1);
       continue;
     }
-    const std::string_view piece{unread_.begin(), std::find_if(unread_.begin(), unread_.end(), [](char letter) {
-                                   return letter == '\n' || letter == '\r';
-                                 })};
+    // A little at a time, or a file with only returns would be searched to its end for each line.
+    const std::string_view near = unread_.substr(0, 512);
+    std::string_view piece = near.substr(0, near.find('\n'));
+    piece = piece.substr(0, piece.find('\r'));
     line.too_long = line.too_long || line.text.size() + piece.size() > longest_line;
     line.text += piece.substr(0, longest_line - line.text.size());
-    ended = piece.size() < unread_.size();
+    ended = piece.size() < near.size();
     after_return_ = ended && unread_[piece.size()] == '\r';
     unread_.remove_prefix(piece.size() + (ended ? 1 : 0));
   }

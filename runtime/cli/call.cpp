@@ -6,6 +6,8 @@
 namespace troupe {
 
 exit_status run_call(const connection_options& connection, const std::string& method, const std::string& json) {
+  // Or else each byte is read by a call of its own.
+  std::ios::sync_with_stdio(false);
   const std::string given = json == "-" ? std::string{std::istreambuf_iterator<char>{std::cin}, {}} : json;
   const std::string fields =
       given.empty() ? "" : read_argument(R"(the fields, as in '{"user": "u1"}')", [&] { return from_json(given); });

@@ -11,6 +11,8 @@ namespace {
 using encoding = sink_definition::encoding;
 
 std::string encode_item(value item, const sink_definition& sink) {
+  if (sink.fields.empty() && (sink.format == encoding::json || sink.format == encoding::json_lines))
+    return to_json(item);
   packer shown;
   put_item(shown, item, sink.fields);
   if (sink.format == encoding::msgpack)
