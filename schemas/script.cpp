@@ -15,26 +15,53 @@ for _, name in ipairs{'dofile', 'loadfile', 'load', 'print', 'warn', 'pcall', 'x
   _G[name] = nil
 end
 table.move, string.dump = nil, nil
-local rep, gsub = string.rep, string.gsub
+local rep = string.rep
 function string.rep(text, count, between)
   return rep(text, count < 1 << 24 and count or error('string.rep: too many', 2), between)
-end
-for _, name in ipairs{'find', 'match', 'gmatch', 'gsub'} do
-  local plain = string[name]
-  string[name] = function(text, pattern, ...)
-    local size, steps = #tostring(text), #pattern
-    local is_literal = name == 'find' and select(2, ...)
-    local _, repeats = gsub(is_literal and '' or gsub(gsub(gsub(pattern, '%%b', '*'), '%%.', 'x'), '%[.-%]', 'x'), '[*+?-]', '')
-    for choice = 1, repeats + ((not is_literal and pattern:sub(1, 1) == '^') and 0 or 1) do
-      steps = steps * (size + choice) / choice
-    end
-    if steps > 2e9 then error('string.' .. name .. ': this pattern could take too long on text of this length', 2) end
-    return plain(text, pattern, ...)
-  end
 end
 )lua";
 
 constexpr int deepest_table = 8;
+
+/// How many parts of a pattern can match texts of several lengths.
+int count_repeats(std::string_view pattern) {
+  int repeats = 0;
+  bool is_in_set = false;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char letter = pattern[at];
+    if (!is_in_set && pattern.substr(at).starts_with("%b")) {
+      ++repeats;
+      at += 3;
+    } else if (letter == '%') {
+      ++at;
+    } else if (letter == '[' || letter == ']') {
+      is_in_set = letter == '[';
+    } else if (!is_in_set && (letter == '*' || letter == '+' || letter == '?' || letter == '-')) {
+      ++repeats;
+    }
+  }
+  return repeats;
+}
+
+/// Stands for one of the functions that match patterns, during which the time limit is not looked at. Its
+/// upvalues are that function and its name.
+int match_if_quick(lua_State* lua) {
+  std::size_t size = 0;
+  std::size_t pattern_size = 0;
+  luaL_checklstring(lua, 1, &size);
+  const char* pattern = luaL_checklstring(lua, 2, &pattern_size);
+  const char* name = lua_tostring(lua, lua_upvalueindex(2));
+  const bool is_literal = std::string_view{name} == "find" && lua_toboolean(lua, 4) != 0;
+  // To gmatch, a caret is only a caret.
+  const bool is_anchored = *pattern == '^' && std::string_view{name} != "gmatch";
+  const int choices = is_literal ? 1 : count_repeats({pattern, pattern_size}) + (is_anchored ? 0 : 1);
+  auto steps = static_cast<double>(pattern_size);
+  for (int choice = 1; choice <= choices; ++choice)
+    steps *= (static_cast<double>(size) + choice) / choice;
+  if (steps > 2e9)
+    luaL_error(lua, "string.%s: this pattern could take too long on text of this length", name);
+  return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
 
 void push_value(lua_State* lua, value given) {
   luaL_checkstack(lua, 4, nullptr);
@@ -134,6 +161,13 @@ public:
                                      {"math", luaopen_math},
                                      {"utf8", luaopen_utf8}})
       luaL_requiref(lua, name, open, 1);
+    lua_getglobal(lua, "string");
+    for (const char* name : {"find", "match", "gmatch", "gsub"}) {
+      lua_getfield(lua, -1, name);
+      lua_pushstring(lua, name);
+      lua_pushcclosure(lua, match_if_quick, 2);
+      lua_setfield(lua, -2, name);
+    }
     lua_settop(lua, 0);
     if (luaL_loadbufferx(lua, prelude.data(), prelude.size(), "=sandbox", "t") != LUA_OK ||
         lua_pcall(lua, 0, 0, 0) != LUA_OK || luaL_loadbufferx(lua, source.data(), source.size(), "=lua", "t") != LUA_OK)
@@ -157,7 +191,7 @@ public:
     lua_pushvalue(lua, 1);
     const int status = lua_pcall(lua, 1, 0, 0);
     if (status == LUA_OK)
-      return result_.take();
+      return std::string{result_.bytes()};
     if (status == LUA_ERRMEM)
       refuse("lua: it needs more than {}", format_bytes(script::memory_limit));
     refuse(is_late_ ? error_code::busy : error_code::bad_request, "{}",

@@ -51,10 +51,15 @@ TEST_CASE("Lua reaches nothing outside, and cannot run or grow for ever") {
                                           {"os.exit()", "os"},
                                           {"return {event, event}", "one event"},
                                           {R"lua(return ("a"):rep(9999):find(".*.*.*.*b"))lua", "too long"},
+                                          {R"lua(("a"):rep(9999):gsub("[]%]]*.-%b[x.-.-]", ""))lua", "too long"},
+                                          {R"lua(("^"):rep(9999):gmatch("^.-.-b")())lua", "too long"},
                                           {"event.usr = 1", "user"},
                                           {"event.attrs.x = 0/0", "finite"}})
     CHECK_CONTAINS(after_steps(node, fmt::format("{{lua: '{}'}}", source), ""), cause);
   CHECK_CONTAINS(after_steps(node, "{lua: 'if then'}", ""), "near");
+  CHECK(after_steps(node, R"lua({lua: 'local text = ("a"):rep(9999) .. "-+*?"
+    event.attrs.found = {text:find("-+*?", 1, true), text:match("%-[*+?-]%*%?"), select(2, text:gsub("a", ""))}'})lua",
+                    "", "attrs.found") == R"([10000,"-+*?",9999])");
 }
 
 TEST_CASE("a call is batched and cached, and its failure follows the policy") {

@@ -10,6 +10,20 @@
 namespace troupe {
 namespace {
 
+constexpr std::array<std::string_view, 6> event_keys{"id", "user", "action", "target", "time", "attrs"};
+
+/// What an event has under each of those, going to Lua or coming back. Throws a refusal.
+std::array<value, event_keys.size()> parts_of(value whole) {
+  std::array<value, event_keys.size()> parts;
+  for (const auto [key, content] : whole.members()) {
+    const auto* found = std::ranges::find(event_keys, key.text());
+    if (found == event_keys.end())
+      refuse("lua: {} (other facts go in event.attrs)", unknown("key", key.text(), event_keys));
+    parts.at(static_cast<std::size_t>(found - event_keys.begin())) = content;
+  }
+  return parts;
+}
+
 /// Whatever is made from a looked-up attr counts as looked up, so that an event sent again after the
 /// table has changed is still a duplicate.
 struct step_applier {
@@ -123,7 +137,8 @@ struct step_applier {
   }
 
   bool operator()(const lua_step& step) const {
-    packer before;
+    thread_local packer before;
+    before.clear();
     subject.put(before);
     check_event_size(before.size());
     const value outcome{subject.keep(step.function.call(value{before.bytes()}, true))};
@@ -132,18 +147,16 @@ struct step_applier {
     if (const value given = outcome.item(0); !given.is_nil() && !given.is_boolean() && !given.is_map())
       refuse("lua: it must return one event, false or nothing, not {}", describe_type(given));
     const value left = outcome.item(0).is_map() ? outcome.item(0) : outcome.item(1);
-    for (const member each : left.members())
-      if (constexpr std::array<std::string_view, 6> keys{"id", "user", "action", "target", "time", "attrs"};
-          std::find(keys.begin(), keys.end(), each.key.text()) == keys.end())
-        refuse("lua: {} (other facts go in event.attrs)", unknown("key", each.key.text(), keys));
+    const auto parts = parts_of(left);
+    const auto original = parts_of(value{before.bytes()});
     const std::vector<attr> old_attrs = std::exchange(subject.attrs, {});
-    const value original{before.bytes()};
-    for (const std::string_view part : {"id", "user", "action", "target", "time"})
-      if (!same(left[part], original[part]) && (!left[part].is_nil() || (part != "id" && part != "time")))
-        subject.set(event_field::incoming(part), left[part], zone);
+    for (std::size_t at = 0; at + 1 < parts.size(); ++at)
+      if (const std::string_view key = event_keys.at(at);
+          !same(parts.at(at), original.at(at)) && (!parts.at(at).is_nil() || (key != "id" && key != "time")))
+        subject.set(event_field::incoming(key), parts.at(at), zone);
     const bool may_be_derived =
         std::any_of(old_attrs.begin(), old_attrs.end(), [](const attr& each) { return each.looked_up; });
-    for (const auto [name, content] : left["attrs"].members()) {
+    for (const auto [name, content] : parts.back().members()) {
       const auto was = std::ranges::lower_bound(old_attrs, name.text(), {}, &attr::name);
       const bool is_unchanged = was != old_attrs.end() && was->name == name.text() && same(was->content, content);
       subject.set_attr(name, content, is_unchanged ? was->looked_up : may_be_derived);
