@@ -67,7 +67,6 @@ std::optional<std::string> consumer_group::take(context& host, item_log& log, co
   const std::int64_t end = std::min(asked.edge.value_or(log.end()), log.end());
   open_batch given{{}, host.now().steady + asked.ack_within, {}};
   collector items;
-  absl::flat_hash_set<std::uint64_t> users;
   std::int64_t passed_over = 0;
   const auto has_room = [&] {
     return std::cmp_less(items.count(), asked.limit) && items.size() < limits::read_bytes &&
@@ -84,9 +83,9 @@ std::optional<std::string> consumer_group::take(context& host, item_log& log, co
       return has_room();
     }
     if (!next.user.empty())
-      users.insert(user);
+      given.users.push_back(user);
     given.items.add(next.offset, next.offset + 1);
-    items.add().put(next.item);
+    items.add().put(next.packed);
     return has_room();
   };
   const bool looks = open_.size() < asked.most_open && position() < end && end > fruitless_before_;
@@ -102,8 +101,7 @@ std::optional<std::string> consumer_group::take(context& host, item_log& log, co
   if (items.count() == 0 && !must_answer)
     return std::nullopt;
   std::string answer = pack_list(raw{items.as_list()}, generation_, raw{given.items.packed()}, end);
-  given.users.assign(users.begin(), users.end());
-  busy_users_.insert(users.begin(), users.end());
+  busy_users_.insert(given.users.begin(), given.users.end());
   if (items.count() > 0)
     open_.push_back(std::move(given));
   return answer;

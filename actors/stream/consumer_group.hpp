@@ -34,7 +34,7 @@ private:
   struct open_batch {
     range_set items;
     instant deadline;
-    std::vector<std::uint64_t> users; ///< Hashes, each once.
+    std::vector<std::uint64_t> users; ///< Hashes.
   };
 
   void close_if(absl::FunctionRef<bool(const open_batch&)> is_over);

@@ -20,11 +20,11 @@ void item_log::save(context& host, snapshot& out) {
   ids_.save(host, out);
 }
 
-bool item_log::append(context& host, moment time, std::string_view user, bool is_unique, value item, moment happened) {
+bool item_log::append(context& host, moment time, std::string_view user, bool is_unique, raw item, moment happened) {
   if (const auto erased = erased_.find(host, user); erased && happened <= erased->time)
     return false;
   if (is_unique) {
-    const row_key id = key_of_id(item["id"].text());
+    const row_key id = key_of_id(value{item.packed}["id"].text());
     if (ids_.find(host, id))
       return false;
     ids_.put(host, {id, {}});
@@ -95,7 +95,9 @@ bool item_log::scrub(context& host, std::int64_t from) {
 
 void item_log::scan(context& host, std::int64_t from, std::int64_t to, absl::FunctionRef<bool(const entry&)> visit) {
   scan_stored(host, from, to, [&](const entry& held) {
-    return visit(unscrubbed() && is_erased(host, held) ? entry{held.offset, held.time, {}, false, {}} : held);
+    return visit(unscrubbed() && is_erased(host, held)
+                     ? entry{held.offset, held.time, {}, false, {}, {value{}.packed()}}
+                     : held);
   });
 }
 
@@ -103,7 +105,8 @@ void item_log::scan_stored(context& host, std::int64_t from, std::int64_t to,
                            absl::FunctionRef<bool(const entry&)> visit) {
   items_.scan(host, {from}, {to}, sorted_rows::order::rising, [&](const row& held) {
     sequence in{held.body};
-    return visit({held.key.rank, moment_of(in.take()), in.take().text(), in.take().boolean(), value{in.rest()}});
+    return visit(
+        {held.key.rank, moment_of(in.take()), in.take().text(), in.take().boolean(), value{in.rest()}, {in.rest()}});
   });
 }
 

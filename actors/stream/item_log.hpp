@@ -13,6 +13,7 @@ public:
     std::string_view user;
     bool is_unique;
     value item; ///< Nil if its user has been erased.
+    raw packed; ///< The same, for copying.
   };
 
   void restore(sequence& saved);
@@ -26,7 +27,7 @@ public:
   std::int64_t end() const { return end_; }
 
   /// Returns false if it is unique, and there already, or if its user was erased after it `happened`.
-  bool append(context& host, moment time, std::string_view user, bool is_unique, value item, moment happened);
+  bool append(context& host, moment time, std::string_view user, bool is_unique, raw item, moment happened);
   /// Hides the user's items at once. Their bytes go as the log is scrubbed.
   void erase_user(context& host, std::string_view user, std::uint64_t salt, moment time);
   /// Where scrubbing must go on, if it must.

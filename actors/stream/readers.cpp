@@ -24,6 +24,17 @@ stream_read read_options(const command_request& request, const calendar& zone) {
   return asked;
 }
 
+/// The stream's answer to a read, taken apart so that its items are walked only once.
+struct given_items {
+  explicit given_items(const std::string& answered)
+      : items{value{answered}.item(0)}, generation{items.next()}, ranges{generation.next()}, end{ranges.next()} {}
+
+  value items;
+  value generation;
+  value ranges;
+  value end;
+};
+
 /// One reader's reads of one stream, and how their items are shown to it.
 struct reading {
   reading(front& at, const command_request& request)
@@ -38,26 +49,26 @@ struct reading {
     node.ask({stream_kind_id, stream}, pack_list(stream_verb::read, raw{asked.packed()}), std::move(then));
   }
 
-  std::string items_in(value batch) const {
+  std::string items_in(const given_items& batch) const {
     // A sender needs the id and the user, and has fields of its own.
     const projection& fields = asked.group.starts_with("send:") ? projection{} : defs->streams.at(stream).fields;
     if (fields.empty() && reader->mask.empty())
-      return std::string{batch.item(0).packed()};
+      return {batch.items.start(), batch.generation.start()};
     packer out;
-    out.list(batch.item(0).size());
-    for (const value item : batch.item(0).items())
+    out.list(batch.items.size());
+    for (const value item : batch.items.items())
       put_item(out, item, fields, reader->mask);
     return out.take();
   }
 
-  std::string receipt_for(value batch) const {
-    return absl::WebSafeBase64Escape(pack_list(stream, asked.group, batch.item(1), batch.item(2)));
+  std::string receipt_for(const given_items& batch) const {
+    return absl::WebSafeBase64Escape(pack_list(stream, asked.group, batch.generation, batch.ranges));
   }
 
   /// So that items whose reader has gone need not wait for their deadline.
-  void give_back(value batch) const {
-    if (batch.item(0).size() > 0)
-      node.ask({stream_kind_id, stream}, pack_list(stream_verb::release, asked.group, batch.item(1), batch.item(2)),
+  void give_back(const given_items& batch) const {
+    if (batch.items.size() > 0)
+      node.ask({stream_kind_id, stream}, pack_list(stream_verb::release, asked.group, batch.generation, batch.ranges),
                reply{});
   }
 
@@ -102,13 +113,13 @@ private:
       return first_(batch);
     first_.acknowledge();
     if (batch && !may_read)
-      job_.give_back(value{*batch});
+      job_.give_back(given_items{*batch});
     // An error that was held for a while came from a failover, and the next read may work.
     if (!may_read || (!batch && job_.node.now().steady < asked_at_ + 100ms))
       return end(connection, batch ? "it may no longer read this stream" : batch.error().message);
-    if (const value given = batch ? value{*batch} : value{}; given.item(0).size() > 0)
+    if (const auto given = batch ? std::optional{given_items{*batch}} : std::nullopt; given && given->items.size() > 0)
       connection->notify("stream.items", pack_map("stream", job_.stream, "group", job_.asked.group, "items",
-                                                  raw{job_.items_in(given)}, "receipt", job_.receipt_for(given)));
+                                                  raw{job_.items_in(*given)}, "receipt", job_.receipt_for(*given)));
     read_next(!connection->is_behind());
   }
 
@@ -138,9 +149,9 @@ void read_items(front& node, const command_request& request, reply& done) {
   job->ask(reply{[job, done = std::move(done)](answer batch) mutable {
                    if (!batch)
                      return done(std::move(batch));
-                   const value given{*batch};
+                   const given_items given{*batch};
                    if (job->asked.group.empty())
-                     return done(pack_map("items", raw{job->items_in(given)}, "next", given.item(3)));
+                     return done(pack_map("items", raw{job->items_in(given)}, "next", given.end));
                    if (done.unheard())
                      job->give_back(given);
                    done(pack_map("items", raw{job->items_in(given)}, "receipt", job->receipt_for(given)));

@@ -38,11 +38,16 @@ void stream_keeper::save(context& host, snapshot& out) {
 
 verdict stream_keeper::apply_piece(context& host, value piece) {
   const auto type = enum_of<stream_item>(piece.item(0));
-  if (type == stream_item::append)
-    return log_.append(host, moment_of(piece.item(1)), piece.item(2).text(), piece.item(3).boolean(), piece.item(4),
-                       moment_of(piece.item(5)))
+  if (type == stream_item::append) {
+    const value time = piece.item(1);
+    const value user = time.next();
+    const value is_unique = user.next();
+    const std::string_view item = is_unique.next().packed();
+    const value happened = piece.size() > 5 ? value{item.end()} : value{};
+    return log_.append(host, moment_of(time), user.text(), is_unique.boolean(), raw{item}, moment_of(happened))
                ? verdict::applied
                : verdict::repeated;
+  }
   if (type == stream_item::trim) {
     for (auto& each : groups_)
       each.second.skip_to(host, log_, piece.item(1).integer());
@@ -173,7 +178,7 @@ std::optional<std::string> stream_keeper::peek(context& host, stream_read& asked
   log_.scan(host, *asked.edge, log_.end(), [&](const item_log::entry& next) {
     asked.edge = next.offset + 1;
     if (!next.item.is_nil())
-      items.add().put(next.item);
+      items.add().put(next.packed);
     return items.size() < limits::read_bytes && std::cmp_less(items.count(), asked.limit);
   });
   return pack_list(raw{items.as_list()}, 0, raw{pack_list()}, *asked.edge);
@@ -188,7 +193,7 @@ std::string stream_keeper::look_back(context& host, value asked) {
   collector items;
   if (start < end)
     log_.scan(host, start, end, [&](const item_log::entry& next) {
-      items.add().put(next.item);
+      items.add().put(next.packed);
       return true;
     });
   return pack_list(raw{items.as_list()}, start, start > first);
