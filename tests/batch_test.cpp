@@ -77,6 +77,25 @@ TEST_CASE("a warehouse's file loads as it was saved, and its faulty rows are nam
   CHECK(node.run({"import", "--feature", "shop", node.path("days.jsonl")}).status == 2);
 }
 
+TEST_CASE("a file of several requests names its faulty rows by their own lines, and comes back in order") {
+  test_node node{views};
+  std::string days = "user,day,value\n";
+  std::string moments = "user,time\n";
+  std::string wanted = "\"user\",\"time\",\"views\"\r\n";
+  for (int line = 2; line < 12'000; ++line) {
+    days += fmt::format("u{0},{1},{0}\n", line, line % 5500 == 9 ? "soon" : "2026-03-09");
+    moments += fmt::format("u{},2026-03-10\n", line);
+    wanted += fmt::format("\"u{}\",\"2026-03-10\",{}\r\n", line, line % 5500 == 9 ? 0 : line);
+  }
+  write_file(node.path("days.csv"), days);
+  write_file(node.path("moments.csv"), moments);
+  const outcome loaded = node.run({"import", "--feature", "views", node.path("days.csv")});
+  CHECK(loaded.output == "{\"accepted\":11995,\"duplicates\":0,\"rejected\":3}\n");
+  for (const int line : {9, 5509, 11'009})
+    CHECK_CONTAINS(loaded.errors, fmt::format("days.csv:{}: views: day", line));
+  CHECK(node.run({"export", "--moments", node.path("moments.csv"), "--features", "views"}).output == wanted);
+}
+
 TEST_CASE("only a rule that opts in is tested on batch rows, and pays once") {
   test_node node{
       fmt::format("{}\nrules:\n  keen: {{batch: true, when: {{views: {{gte: 10}}}}, once: always, emit: badges}}\n"

@@ -61,21 +61,36 @@ public:
       reject_(row.line, fmt::format("{}: {}", printable(name_), problem.what()));
     }
     if (rows_.count() == rows_a_request || rows_.size() > 4 * mib)
-      flush();
+      send();
   }
 
   void flush() {
-    const std::string report = call_with_arguments(client_, "batch.put",
-                                                   pack_map("feature", name_, "skip_bad", true, "history", is_history_,
-                                                            "rows", raw{std::exchange(rows_, {}).as_list()}));
-    total_.accepted += value{report}["accepted"].natural();
-    total_.erased += value{report}["erased"].natural();
-    for (const value each : value{report}["rejected"].items())
-      reject_(lines_.at(each["index"].natural()), fmt::format("{}: {}", printable(name_), each["message"].text()));
-    lines_.clear();
+    send();
+    receive();
   }
 
 private:
+  /// The next rows are read while these are stored.
+  void send() {
+    receive();
+    open_ = client_.send("batch.put", pack_map("feature", name_, "skip_bad", true, "history", is_history_, "rows",
+                                               raw{std::exchange(rows_, {}).as_list()}));
+    open_lines_ = std::exchange(lines_, {});
+  }
+
+  void receive() {
+    if (!open_)
+      return;
+    const answer outcome = client_.receive(*std::exchange(open_, std::nullopt));
+    if (!outcome)
+      blame(outcome.error());
+    const value report{*outcome};
+    total_.accepted += report["accepted"].natural();
+    total_.erased += report["erased"].natural();
+    for (const value each : report["rejected"].items())
+      reject_(open_lines_.at(each["index"].natural()), fmt::format("{}: {}", printable(name_), each["message"].text()));
+  }
+
   cluster_client& client_;
   std::string name_;
   bool is_alone_;
@@ -86,6 +101,8 @@ private:
   occurrences seen_;
   collector rows_;
   std::vector<std::uint64_t> lines_;
+  std::optional<std::uint64_t> open_; ///< The request that is under way.
+  std::vector<std::uint64_t> open_lines_;
 };
 
 void load_views(cluster_client& client, const import_options& options, const std::string& file,

@@ -3,6 +3,7 @@
 #include "runtime/cli/wiring.hpp"
 #include "schemas/csv.hpp"
 #include "schemas/json.hpp"
+#include <deque>
 
 namespace troupe {
 namespace {
@@ -106,12 +107,15 @@ public:
     const std::uint64_t id =
         client_.queue("profile.get", pack_map("user", cells["user"], "at", cells["time"], "features", raw{features_}));
     asked_.emplace_back(id, std::move(row));
-    if (asked_.size() == moments_at_once)
-      flush();
+    // The node works on the newer half while the older is printed.
+    if (asked_.size() == 2 * moments_at_once)
+      print_all_but(moments_at_once);
   }
 
-  void flush() {
-    for (const auto& [id, row] : std::exchange(asked_, {})) {
+  void print_all_but(std::size_t newest) {
+    client_.flush();
+    for (; asked_.size() > newest; asked_.pop_front()) {
+      const auto& [id, row] = asked_.front();
       const answer outcome = client_.receive(id);
       if (!outcome && outcome.error().code != error_code::bad_request)
         blame(outcome.error());
@@ -136,7 +140,7 @@ private:
   std::string features_;
   row_printer& out_;
   progress_bar& bar_;
-  std::vector<std::pair<std::uint64_t, record>> asked_;
+  std::deque<std::pair<std::uint64_t, record>> asked_;
 };
 
 } // namespace
@@ -161,7 +165,7 @@ exit_status run_export(const connection_options& connection, const export_option
   moment_exporter moments{client, file, features, out, bar};
   while (auto row = read_argument(file, [&] { return rows.next(); }))
     moments.add(std::move(*row));
-  moments.flush();
+  moments.print_all_but(0);
   out.finish(bar);
   return moments.failures > 0 ? exit_status::failed : exit_status::done;
 }
