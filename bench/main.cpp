@@ -12,10 +12,15 @@ int main(int count, char** arguments) try {
   using namespace troupe::bench;
   bool met = true;
   const std::map<std::string, std::function<void()>> suites{
-      {"small", [&] { met = compare_profiles(50'000, 2000, 5) && met; }},
-      {"medium", [&] { met = compare_profiles(1'000'000, 100'000, 3) && met; }},
-      {"large", [&] { met = compare_profiles(10'000'000, 2'000'000, 1) && met; }},
-      {"cluster", [&] { met = compare_profiles(1'000'000, 100'000, 1, 3) && met; }},
+      {"ingest", [&] { met = compare_ingest(1) && met; }},
+      {"small", [&] { met = compare_requests(50'000, 2000) && met; }},
+      {"medium", [&] { met = compare_requests(1'000'000, 100'000) && met; }},
+      {"large", [&] { met = compare_requests(5'000'000, 1'000'000) && met; }},
+      {"steady", [&] { met = time_steady_load() && met; }},
+      {"cluster", [&] { met = compare_ingest(3) && met; }},
+      {"many-users", [&] { met = time_many_users() && met; }},
+      {"large-user", [&] { met = time_one_large_user() && met; }},
+      {"many-features", [&] { met = time_many_features() && met; }},
       {"kills", [&] { met = time_failovers(false) && met; }},
       {"partitions", [&] { met = time_failovers(true) && met; }},
       {"saturation", [&] { met = saturate() && met; }},
@@ -32,7 +37,7 @@ int main(int count, char** arguments) try {
       {"terminals", [&] { met = time_terminals() && met; }}};
   std::vector<std::string> chosen{arguments + 1, arguments + count};
   if (chosen.empty())
-    chosen = {"small", "medium", "import", "rewards", "terminals", "conversations"};
+    chosen = {"ingest", "medium", "steady", "cluster", "many-users", "large-user", "many-features"};
   if (!std::ranges::all_of(chosen, [&](const std::string& name) { return suites.contains(name); })) {
     fmt::print(stderr, "usage: ./dev bench [SUITE...], of:");
     for (const auto& each : suites)

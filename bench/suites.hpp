@@ -6,7 +6,12 @@
 namespace troupe::bench {
 
 /// Each prints its figures. Those with targets return whether they are met.
-bool compare_profiles(std::size_t events, std::size_t users, int rounds, std::size_t nodes = 1);
+bool compare_ingest(std::size_t nodes);
+bool compare_requests(std::uint64_t events, std::uint32_t users);
+bool time_steady_load();
+bool time_many_users();
+bool time_one_large_user();
+bool time_many_features();
 bool time_failovers(bool by_partition);
 bool saturate();
 void time_reads_under_load();

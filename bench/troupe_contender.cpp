@@ -1,63 +1,66 @@
-#include "bench/contender.hpp"
-#include "tests/support/test_cluster.hpp"
+#include "bench/troupe_contender.hpp"
 
-#include <deque>
+#include <fmt/compile.h>
 
 namespace troupe::bench {
 namespace {
 
-constexpr std::string_view features = R"(features:
+constexpr std::string_view three_features = R"(features:
   views: {fn: count, action: view, days: 7}
   shops: {fn: distinct, of: target, action: view, days: 7}
-  spend: {fn: sum, of: amount, action: buy, days: 30})";
+  spend: {fn: sum, of: amount, action: buy, days: 30}
+)";
 
-class troupe_contender final : public contender {
+std::string name_with(char letter, std::uint64_t number) { return fmt::format(FMT_COMPILE("{}{}"), letter, number); }
+
+class troupe_line final : public line {
 public:
-  explicit troupe_contender(std::size_t nodes) : cluster_{nodes, std::string{features}} {}
+  explicit troupe_line(rpc_client connected) : client_{std::move(connected)} {}
 
-  burst writes(std::span<const shop_event> events) override {
-    collector packed;
-    for (const shop_event& each : events)
-      packed.add().put_map("id", fmt::format("e{}", each.id), "user", fmt::format("u{}", each.user), "action",
-                           each.amount > 0 ? "buy" : "view", "target", fmt::format("s{}", each.shop), "time", each.time,
-                           "attrs", raw{pack_map("amount", each.amount)});
-    return {.method = "event.put", .requests = {client::data::from_packed(pack_map("events", raw{packed.as_list()}))}};
+  void write(std::uint64_t number, std::span<const shop_event> events) override {
+    fields_.clear();
+    fields_.map(1).put("events").list(events.size());
+    for (const shop_event& each : events) {
+      fields_.map(6).put_all("id", name_with('e', each.id), "user", name_with('u', each.user), "action",
+                             each.amount > 0 ? "buy" : "view", "target", name_with('s', each.shop), "time", each.time);
+      fields_.put("attrs").put_map("amount", each.amount);
+    }
+    client_.queue_as(number, "event.put", fields_.bytes());
   }
 
-  burst reads(std::span<const std::uint32_t> users, moment /*now*/) override {
-    burst made{.method = "profile.get"};
-    for (const std::uint32_t user : users)
-      made.requests.push_back({{"user", fmt::format("u{}", user)}});
-    return made;
+  void read(std::uint64_t number, std::uint32_t user) override {
+    fields_.clear();
+    client_.queue_as(number, "profile.get", fields_.put_map("user", name_with('u', user)).bytes());
   }
 
-  void send(const burst& next) override {
-    for (const client::data& fields : next.requests)
-      open_.push_back(client_.queue(next.method, fields));
-    client_.flush();
+  void receive_some(receiver take) override {
+    client_.receive_some();
+    while (const auto next = client_.take()) {
+      if (!next->outcome)
+        throw refusal{next->outcome.error()};
+      const value found = value{*next->outcome}["features"];
+      take(next->id, {found["views"].integer(), found["shops"].integer(), found["spend"].integer()});
+    }
   }
 
-  void await(const burst& sent) override {
-    for (std::size_t left = sent.requests.size(); left > 0; --left, open_.pop_front())
-      open_.front().get();
+  bool send_some() override {
+    if (client_.has_queued())
+      client_.send_some();
+    return client_.has_queued();
   }
 
-  figures read(std::uint32_t user, moment now) override {
-    const client::data found =
-        client_.call("profile.get", {{"user", fmt::format("u{}", user)}, {"at", now}})["features"];
-    return {found["views"].integer(), found["shops"].integer(), found["spend"].integer()};
-  }
-
-  int process_id() override { return cluster_["a"].id(); }
+  int handle() override { return client_.socket().handle(); }
 
 private:
-  testing::test_cluster cluster_;
-  client::cluster client_{{{cluster_.client("a").text()}}};
-  std::deque<client::pending> open_;
+  rpc_client client_;
+  packer fields_;
 };
 
 } // namespace
 
-std::unique_ptr<contender> start_troupe(std::size_t nodes) { return std::make_unique<troupe_contender>(nodes); }
+troupe_contender::troupe_contender(std::size_t nodes, std::string_view more)
+    : cluster{nodes, fmt::format("{}{}", three_features, more)} {}
+
+std::unique_ptr<line> troupe_contender::connect() { return std::make_unique<troupe_line>(cluster.connect("a")); }
 
 } // namespace troupe::bench
