@@ -79,7 +79,7 @@ target_precompile_headers(actors REUSE_FROM schemas)
 add_library(runtime STATIC)
 troupe_sources(runtime runtime/client runtime/cluster runtime/net runtime/observe runtime/rpc runtime/shard runtime/store)
 target_link_libraries(runtime PUBLIC schemas spdlog::spdlog OpenSSL::SSL ${caf_io_LIBRARY} ${caf_core_LIBRARY}
-                      ${curl_LIBRARY} ${lmdb_LIBRARY} ${prometheus-cpp-core_LIBRARY} ${raft_LIBRARY})
+                      ${curl_LIBRARY} ${lmdb_LIBRARY} ${prometheus-cpp-core_LIBRARY} ${raft_LIBRARY} ${zstd_LIBRARY})
 target_precompile_headers(runtime REUSE_FROM schemas)
 
 file(GLOB console_files CONFIGURE_DEPENDS runtime/observe/console/*.html runtime/observe/console/*.js
@@ -95,7 +95,7 @@ target_precompile_headers(cli REUSE_FROM schemas)
 
 add_executable(troupe runtime/cli/main.cpp)
 if(NOT TROUPE_SANITIZE)
-  target_link_libraries(troupe PRIVATE -Wl,--no-as-needed ${mimalloc_LIBRARY})
+  target_link_libraries(troupe PRIVATE -Wl,--no-as-needed ${mimalloc_LIBRARY} -Wl,--as-needed)
 endif()
 target_link_libraries(troupe PRIVATE cli)
 

@@ -106,6 +106,8 @@ public:
   /// Whether it would lose nothing by being ended now.
   virtual bool can_leave() const { return !resident(); }
   virtual std::size_t memory() const = 0;
+  /// A message will come soon. It may have the processor fetch what that will need, and do nothing else.
+  virtual void prefetch() const {}
   /// A packed map for the debug shell, with no secret in it.
   virtual std::string inspect(context& host) = 0;
 };

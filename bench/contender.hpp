@@ -2,7 +2,6 @@
 
 #include "bench/shoppers.hpp"
 
-
 #include <absl/functional/function_ref.h>
 
 #include <filesystem>

@@ -35,7 +35,8 @@ double disk_bytes(const std::filesystem::path& folder) {
 }
 
 double quantile_of(std::vector<double> figures, double share) {
-  const auto place = std::min(static_cast<std::ptrdiff_t>(static_cast<double>(figures.size()) * share), std::ssize(figures) - 1);
+  const auto place =
+      std::min(static_cast<std::ptrdiff_t>(static_cast<double>(figures.size()) * share), std::ssize(figures) - 1);
   std::ranges::nth_element(figures, figures.begin() + place);
   return *(figures.begin() + place);
 }

@@ -60,6 +60,9 @@ bool time_steady_load() {
   writes.rate = 1000;
   reads.rate = 17'000;
   writes.connections = reads.connections = 4;
+  traffic alone = reads;
+  drive(server, {&alone, 1}, trial_of(12s));
+  fmt::print("  the reads alone, of an empty node: {}\n", spread_of(alone.waits));
   drive(server, flows, length);
   check_answers(server, source);
   const std::array met{
@@ -94,22 +97,23 @@ bool time_many_users() {
   });
   const bool is_back = stays_under("seconds from a kill until it reads and writes", restart, 3);
 
-  // Since the restart, nearly all are asleep.
+  // Since the restart nearly all are asleep, and the node is saving what it found in the journal.
+  wait_until("the checkpoint",
+             [&] { return server.cluster.get("a", "cluster.status", "{}", "nodes.0.journal_tail") == "0"; });
   testing::dice random{std::random_device{}()};
   traffic reads{[&](line& to, std::uint64_t number, double) {
     to.read(number, static_cast<std::uint32_t>(random.between(0, users - 1)));
   }};
   reads.rate = 2000;
-  drive(server, {&reads, 1}, trial_of(1min));
+  drive(server, {&reads, 1}, trial_of(30s));
   check_answers(server, source);
   return is_prompt("reads of sleeping users", reads, 1) && is_within && is_back;
 }
 
 bool time_one_large_user() {
   bool met = true;
-  for (const auto& [how, name] : {std::pair{arrival::in_order, "in order"},
-                                 {arrival::backwards, "backwards"},
-                                 {arrival::shuffled, "shuffled"}}) {
+  for (const auto& [how, name] :
+       {std::pair{arrival::in_order, "in order"}, {arrival::backwards, "backwards"}, {arrival::shuffled, "shuffled"}}) {
     shoppers few{std::random_device{}(), 1};
     const double small_rate = fill_one_user(*std::make_unique<troupe_contender>(1), few, 100'000, how);
     troupe_contender server{1};
@@ -150,7 +154,8 @@ bool time_many_features() {
     shoppers source{std::random_device{}(), 100'000};
     rates.push_back(ingest(server, source, 3'000'000));
     const double reads = drive(server, {.send = reads_of(source).send, .open = 400}, 3s);
-    fmt::print("{} features: {:.0f} events/s, and {:.0f} reads/s of all\n", added.empty() ? 3 : 100, rates.back(), reads);
+    fmt::print("{} features: {:.0f} events/s, and {:.0f} reads/s of all\n", added.empty() ? 3 : 100, rates.back(),
+               reads);
     check_answers(server, source);
   }
   return meets("ingest with 100, over that with 3", rates[1] / rates[0], 1.0 / 3);

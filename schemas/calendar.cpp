@@ -19,6 +19,21 @@ constexpr absl::CivilMonth first_month{1970, 1};
 absl::Time to_absl(moment time) { return absl::FromUnixMillis(time.time_since_epoch().count()); }
 moment from_absl(absl::Time time) { return moment{duration{absl::ToUnixMillis(time)}}; }
 
+/// Each read of a feature asks about the same few days, and a zone's rules are slow to apply.
+template <class Answer, class Work>
+Answer remembered(absl::TimeZone zone, std::int64_t question, Work work) {
+  struct entry {
+    absl::TimeZone zone;
+    std::optional<std::int64_t> question;
+    Answer answer{};
+  };
+  thread_local std::array<entry, 64> recent;
+  entry& held = recent.at(static_cast<std::uint64_t>(question) % recent.size());
+  if (held.question != question || held.zone != zone)
+    held = {zone, question, work()};
+  return held.answer;
+}
+
 moment from_count(number count) {
   constexpr number start_of_1990 = 631'152'000;
   constexpr number start_of_2100 = 4'102'444'800;
@@ -148,12 +163,17 @@ std::optional<calendar> calendar::named(std::string_view zone) {
   return found;
 }
 
-day calendar::day_of(moment time) const { return day{absl::ToCivilDay(to_absl(time), zone_) - first_day}; }
+day calendar::day_of(moment time) const {
+  // A zone's offsets are whole seconds.
+  const std::int64_t second = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  return remembered<day>(zone_, second, [&] { return day{absl::ToCivilDay(to_absl(time), zone_) - first_day}; });
+}
 
 month calendar::month_of(moment time) const { return month{absl::ToCivilMonth(to_absl(time), zone_) - first_month}; }
 
 moment calendar::start_of(day date) const {
-  return from_absl(absl::FromCivil(first_day + static_cast<std::int64_t>(date), zone_));
+  const auto number = static_cast<std::int64_t>(date);
+  return remembered<moment>(zone_, number, [&] { return from_absl(absl::FromCivil(first_day + number, zone_)); });
 }
 
 moment calendar::start_of(month date) const {

@@ -50,7 +50,7 @@ struct cluster_file {
   std::optional<std::string> old_secret; ///< What a data folder may still be encrypted with.
   std::size_t copies = 3;
   duration replace_after = 10s;
-  std::size_t memory = 2 * gib;
+  std::size_t memory = 4 * gib;
   duration sleep_after = 10min;
   std::vector<node_settings> nodes{node_settings{}};
   /// Absent when there is no file, which leaves the catalog as it is.

@@ -3,23 +3,12 @@
 #include "schemas/token.hpp"
 
 namespace troupe {
-namespace {
-
-token peek(std::string_view bytes) {
-  if (bytes.size() >= longest_head)
-    return read_token(bytes.data());
-  std::array<char, longest_head> padded{};
-  bytes.copy(padded.data(), padded.size());
-  return read_token(padded.data());
-}
-
-} // namespace
 
 result<std::size_t> framer::measure(std::string_view bytes) {
   while (pending_ > 0) {
     if (scanned_ >= bytes.size())
       return 0;
-    const token head = peek(bytes.substr(scanned_));
+    const token head = peek_token(bytes.substr(scanned_));
     if (head.head_bytes > bytes.size() - scanned_)
       return 0;
     if (head.kind == type::invalid)

@@ -39,6 +39,20 @@ std::pair<run_head, std::uint64_t> take_head(sequence& in, record_type type) {
   return {head, in.take().natural()};
 }
 
+/// The places of its items. Those of one shard keep their order.
+std::vector<std::uint32_t> in_order_of_shard(const write_batch& batch) {
+  std::vector<std::uint32_t> places(batch.count());
+  if (batch.count() < 2)
+    return places;
+  std::array<std::uint32_t, shard_count + 1> starts{};
+  for (std::uint32_t index = 0; index < batch.count(); ++index)
+    ++starts[index_of(batch.shard(index)) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::uint32_t index = 0; index < batch.count(); ++index)
+    places[starts[index_of(batch.shard(index))]++] = index;
+  return places;
+}
+
 } // namespace
 
 write_batch::write_batch(std::string_view packed) {
@@ -70,16 +84,9 @@ void write_batch::add_from(const write_batch& other, std::size_t index) {
 
 journal_record::journal_record(const write_batch& batch, absl::FunctionRef<run_head(shard_id)> head_for,
                                std::vector<std::uint32_t>& origins) {
-  std::array<std::uint32_t, shard_count + 1> starts{};
-  for (const write_batch::entry& entry : batch.entries_)
-    ++starts[index_of(shard_of(entry.key_hash)) + 1];
-  const auto run_count = static_cast<std::size_t>(std::count_if(starts.begin(), starts.end(), std::identity{}));
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  origins.resize(batch.count());
-  for (std::uint32_t index = 0; index < batch.count(); ++index)
-    origins[starts[index_of(batch.shard(index))]++] = index;
-
+  origins = in_order_of_shard(batch);
   packer out;
+  const std::size_t run_count = std::min(batch.count(), shard_count);
   out.reserve(1 + batch.size() + longest_run_head * run_count);
   out.put(record_type::runs);
   runs_.reserve(run_count);
@@ -88,7 +95,10 @@ journal_record::journal_record(const write_batch& batch, absl::FunctionRef<run_h
   items_.reserve(batch.count());
   for (std::uint32_t at = 0; at < origins.size();) {
     const shard_id shard = batch.shard(origins[at]);
-    const journal_run& run = runs_.emplace_back(journal_run{head_for(shard), at, starts[index_of(shard)]});
+    std::uint32_t end = at + 1;
+    while (end < origins.size() && batch.shard(origins[end]) == shard)
+      ++end;
+    const journal_run& run = runs_.emplace_back(journal_run{head_for(shard), at, end});
     put_head(out, run, run.end - run.first);
     for (; at < run.end; ++at) {
       const write_batch::entry& entry = batch.entries_[origins[at]];

@@ -8,7 +8,7 @@
 namespace troupe {
 
 /// The version of a data folder, and that of the seal on its records. docs/storage.md describes both.
-constexpr int folder_format = 5;
+constexpr int folder_format = 6;
 constexpr std::uint8_t format_version = 1;
 
 /// Stored bytes are not what was written, or not in a format that this release knows.

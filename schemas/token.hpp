@@ -2,8 +2,10 @@
 
 #include <endian.h>
 
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 
 namespace troupe {
 
@@ -62,6 +64,15 @@ inline token read_token(const char* at) {
   if (first < 0xa0)
     return {first < 0x90 ? type::map : type::list, 1, first & 0x0fU};
   return detail::read_long_token(at);
+}
+
+/// For bytes that may end within the head.
+inline token peek_token(std::string_view bytes) {
+  if (bytes.size() >= longest_head || (!bytes.empty() && static_cast<std::uint8_t>(bytes[0]) < 0xc0))
+    return read_token(bytes.data());
+  std::array<char, longest_head> padded{};
+  bytes.copy(padded.data(), padded.size());
+  return read_token(padded.data());
 }
 
 } // namespace troupe

@@ -1,5 +1,6 @@
 #include "schemas/framer.hpp"
 #include "schemas/journal_record.hpp"
+#include "schemas/row_codec.hpp"
 #include "schemas/seal.hpp"
 #include "schemas/text.hpp"
 #include "tests/check.hpp"
@@ -56,6 +57,70 @@ TEST_CASE("the framer refuses a broken limit from the heads alone") {
   CHECK_FALSE(framer{}.measure("\xc1"));
   CHECK_FALSE(framer{}.measure(std::string(33, '\x91')));
   CHECK(*framer{}.measure(std::string(32, '\x91') + '\x01') == 33);
+}
+
+using whole_row = std::tuple<std::int64_t, std::string, std::string>;
+
+std::string encoded(const std::vector<whole_row>& rows) {
+  row_encoder out;
+  for (const auto& [rank, name, body] : rows)
+    out.add({{rank, name}, body});
+  return out.take();
+}
+
+std::vector<whole_row> decoded(std::string_view page) {
+  std::vector<whole_row> rows;
+  decode_rows(page, [&](const row& next) {
+    rows.emplace_back(next.key.rank, next.key.name, next.body);
+    return true;
+  });
+  return rows;
+}
+
+TEST_CASE("encoded rows come back byte for byte, whatever they hold") {
+  dice random{11};
+  const auto text = [&] {
+    return random.pick<std::string>({"", "e", "0", "00", std::string(14, '9'), std::string(28, 'x')}) +
+           random.pick<std::string>({"", "0", "7", "007", "10", "999", "18446744073709551616", "a"});
+  };
+  const auto body = [&] {
+    packer out;
+    for (std::int64_t left = random.pick<std::int64_t>({0, 1, 3, 3, 3, 20}); left > 0; --left)
+      switch (random.between(0, 9)) {
+      case 0: put_random(out, random, 2); break;
+      case 1:
+        out.put(raw{random.pick<std::string>({"\xc1", "\xcc\1", "\xcd\1", "\xd0\5", "\xdb\xff", "\xd9\0011"})});
+        break;
+      case 2:
+      case 3: out.put(random.pick<std::uint64_t>({0, 127, 128, 65'535, 65'536, 0xffff'ffff, ~std::uint64_t{0}})); break;
+      case 4:
+      case 5: out.put(text()); break;
+      default: out.put("same");
+      }
+    return out.take().substr(0, random.one_in(5) ? static_cast<std::size_t>(random.between(0, 12)) : 300);
+  };
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<whole_row> rows;
+    for (std::int64_t left = random.between(0, 12); left > 0; --left) {
+      std::string next = rows.empty() || !random.one_in(3) ? body() : std::get<2>(rows.back()) + text();
+      rows.emplace_back(random.pick<std::int64_t>({0, -1, 1'700'000'000'000, std::numeric_limits<std::int64_t>::min(),
+                                                   std::numeric_limits<std::int64_t>::max()}),
+                        text(), std::move(next));
+    }
+    CAPTURE(round);
+    REQUIRE(decoded(encoded(rows)) == rows);
+  }
+}
+
+TEST_CASE("a row that is like the one before takes a few bytes") {
+  const std::vector<whole_row> rows{{1000, "e98", pack("view", "s9", 300)},
+                                    {1003, "e101", pack("view", "s10", 299)},
+                                    {1003, "ex", pack("view", "s10", 299)}};
+  CHECK(encoded(rows) == std::string_view{"\xc1\xd0\x0f\2\3e98\xc7\5\xa4view\xa2s9\xcd\1\x2c"
+                                          "\6\x18\x8a\1\x45"
+                                          "\0\7\1x",
+                                          30});
+  CHECK(decoded(encoded(rows)) == rows);
 }
 
 TEST_CASE("JSON keeps 64-bit integers and control characters") {

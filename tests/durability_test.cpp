@@ -16,8 +16,13 @@ constexpr int users = 2000;
 /// One event for each user, and many for one more.
 std::string round_of_events(int round, std::size_t padding = 100) {
   collector events;
-  const std::string attrs = pack_map("text", std::string(padding, 'x') + "\x01\n");
+  std::minstd_rand noise{static_cast<unsigned>(round) + 1};
   for (int user = 0; user < users; ++user) {
+    // So that it takes room when it is compressed too.
+    std::string text(padding, ' ');
+    for (char& letter : text)
+      letter = static_cast<char>(noise() % 128);
+    const std::string attrs = pack_map("text", text + "\x01\n");
     events.add().put_map("id", round, "user", user, "action", "a", "attrs", raw{attrs});
     if (user % 10 == 0)
       events.add().put_map("id", fmt::format("{}-{}", round, user), "user", "keen", "action", "a");
@@ -73,6 +78,20 @@ TEST_CASE("the journal is trimmed, and actors keep to the memory budget") {
   check_rounds(node, 40);
   wait_until("actors to sleep", [&] { return status_of(node, "memory") <= std::int64_t{mib}; });
   CHECK(node.get("actor.list", "{kind: profile, asleep: true, limit: 0}", "total") == std::to_string(users + 1));
+}
+
+TEST_CASE("the journal's file shrinks once the snapshots hold all, and takes writes as before") {
+  test_node node{"features: {n: {fn: count}}"};
+  const auto journal_bytes = [&] { return std::filesystem::file_size(node.path("data/journal.mdb")); };
+  int rounds = 0;
+  for (rpc_client client = node.connect(); journal_bytes() < 10 * mib;)
+    client.call("event.put", round_of_events(rounds++, 2000));
+  wait_until("the journal to shrink", [&] { return journal_bytes() < mib; });
+  node.connect().call("event.put", round_of_events(rounds++));
+  node.restart(SIGKILL);
+  check_rounds(node, rounds);
+  CHECK((std::filesystem::status(node.path("data/journal.mdb")).permissions() & std::filesystem::perms::others_all) ==
+        std::filesystem::perms::none);
 }
 
 TEST_CASE("text with control characters is the same after snapshots and restarts") {

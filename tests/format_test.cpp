@@ -50,7 +50,7 @@ TEST_CASE("a data folder of format 1 opens whole") {
     CHECK(node.get("profile.get", "{user: u}", "features") == R"({"m":3,"n":3})");
     CHECK(node.get("terminal.list", "{}", "terminals.0.terminal_no") == "T1");
   }
-  CHECK(read_file(node.path("data/FORMAT")) == "troupe 5\n");
+  CHECK(read_file(node.path("data/FORMAT")) == "troupe 6\n");
 }
 
 void unpack_folder(int format, const test_node& into) {
@@ -106,10 +106,12 @@ TEST_CASE("the data folders and backups of later formats open whole, and then sh
     CHECK(is_anywhere_in(node.path("data"), "sesame"));
   }
   SUBCASE("format 5") { unpack_folder(5, node); }
-  SUBCASE("a backup of format 5") {
-    REQUIRE(run_troupe({"restore", TROUPE_SOURCE "/tests/formats/5.backup", "--config", node.path("cluster.yaml")})
-                .status == 0);
-  }
+  SUBCASE("format 6") { unpack_folder(6, node); }
+  const auto restore = [&](const char* backup) {
+    REQUIRE(run_troupe({"restore", backup, "--config", node.path("cluster.yaml")}).status == 0);
+  };
+  SUBCASE("a backup of format 5") { restore(TROUPE_SOURCE "/tests/formats/5.backup"); }
+  SUBCASE("a backup of format 6") { restore(TROUPE_SOURCE "/tests/formats/6.backup"); }
   node.start();
   CHECK(node.run({"apply", node.path("cluster.yaml")}).status == 0);
   node.ask("cluster.resume");

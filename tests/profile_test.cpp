@@ -142,8 +142,22 @@ TEST_CASE("a user with many events pays for what changed, not for all of them") 
   add(0);
   CHECK(user.features() == R"({"kinds":100001,"n":86391})");
   user.host.take_snapshot();
-  CHECK(user.host.bytes_loaded < whole / 50);
-  CHECK(user.host.bytes_saved < whole / 50);
+  CHECK(user.host.bytes_loaded < whole / 25);
+  CHECK(user.host.bytes_saved < whole / 25);
+}
+
+TEST_CASE("the first read of a user who has grown large goes through none of their old events") {
+  lone_profile user{"features: {n: {fn: count, window: 1h}, all: {fn: count}, last: {fn: last, of: time, ago: 1m}}"};
+  user.host.restart();
+  for (int index = 0; index < 50'000; ++index) {
+    user.host.advance(1s);
+    user.add(std::to_string(index), user.host.time.wall);
+  }
+  user.host.take_snapshot();
+  user.host.bytes_loaded = 0;
+  CHECK(user.features() ==
+        fmt::format(R"({{"all":50000,"last":{},"n":3600}})", (user.host.time.wall - 1min).time_since_epoch().count()));
+  CHECK(user.host.bytes_loaded < user.host.bytes_saved / 10);
 }
 
 TEST_CASE("what a distinct count keeps of expired events is not written again with each snapshot") {

@@ -2,8 +2,8 @@
 
 #include "actors/note/note.hpp"
 #include "actors/profile/items.hpp"
+#include "actors/profile/reads.hpp"
 #include "actors/survey/event_walk.hpp"
-#include "actors/survey/surveys.hpp"
 #include "schemas/digest.hpp"
 
 namespace troupe {

@@ -20,6 +20,7 @@ public:
 
   std::size_t size() const { return events_.size(); }
   std::size_t memory() const { return events_.memory() + (ids_ ? sizeof *ids_ + ids_->rows.memory() : 0); }
+  void prefetch() const { events_.prefetch(); }
 
   verdict add(context& host, moment time, std::string_view id, std::string_view body);
   /// For a log whose ids never come with two times, and so need no index.

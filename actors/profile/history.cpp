@@ -9,6 +9,8 @@ using order = event_log::order;
 
 /// Up to here, working a feature out again is as quick as keeping track of it.
 constexpr std::size_t few_events = 64;
+/// From here, working them all out would take longer than a read should.
+constexpr std::size_t many_events = 4096;
 /// More would hold up the supervisor's other actors.
 constexpr int events_an_expiry = 2000;
 constexpr char batch_tag = 'b';
@@ -261,6 +263,18 @@ bool history::put_present_value(context& host, const std::shared_ptr<const featu
   }
   found->value.put(span.through, out);
   return found->complete;
+}
+
+void history::keep_up(context& host) {
+  if (events_.size() % many_events != 0)
+    return;
+  const moment now = host.now().wall;
+  // To start again would cost more with each event that it has.
+  std::erase_if(trackers_, [&](tracker& held) { return !slide(host, held, held.subject->span_at(now)); });
+  packer unread;
+  if (events_.size() == many_events)
+    for (const auto& each : host.defs().features.aggregates())
+      put_present_value(host, each.second, now, unread);
 }
 
 void history::forget_undeclared(const definitions& defs) {

@@ -24,6 +24,7 @@ public:
     return archive_ ? archive_->horizon(actions) : dawn;
   }
   std::size_t memory() const;
+  void prefetch() const { events_.prefetch(); }
   event_log& events() { return events_; }
 
   /// `is_own` says that troupe made the event, with an id that cannot come with another time.
@@ -48,6 +49,8 @@ public:
   /// The same for the present. For a user with many events, the cost is that of the events which
   /// entered or left the span since the last time.
   bool put_present_value(context& host, const std::shared_ptr<const feature>& subject, moment now, packer& out);
+  /// Call after each new event. It keeps track of a growing user's features, so that no read starts from nothing.
+  void keep_up(context& host);
   /// Stops tracking features that are no longer declared.
   void forget_undeclared(const definitions& defs);
 

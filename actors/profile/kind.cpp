@@ -4,7 +4,7 @@
 #include "actors/profile/deletion.hpp"
 #include "actors/profile/freshness.hpp"
 #include "actors/profile/profile.hpp"
-#include "actors/survey/surveys.hpp"
+#include "actors/profile/reads.hpp"
 
 namespace troupe {
 namespace {
@@ -36,17 +36,11 @@ kind profile_kind() {
           .commands = {{"profile.get", ask_user(profile_verb::get)},
                        {"profile.events", ask_user(profile_verb::events)},
                        {"profile.intent", ask_user(profile_verb::intent)},
-                       {"profile.query", query_profiles},
-                       {"profile.segment", find_segment},
                        {"profile.delete", delete_profiles},
-                       {"event.search", search_events},
-                       {"event.funnel", count_funnel},
-                       {"event.paths", find_paths},
                        {"batch.put", put_batch}},
           .sweep_period = sweep_period,
           .alarm = profile::alarm,
           .may_set_alarm = profile::may_set_alarm,
-          .survey = make_profile_surveyor,
           .terms_in = profile::terms_in,
           .status = report_freshness};
 }

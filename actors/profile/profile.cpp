@@ -108,6 +108,8 @@ verdict profile::add_event(context& host, const stored_event& added, value rules
   if (outcome != verdict::applied)
     return outcome;
   changed_at_ = std::max(changed_at_, arrived);
+  if (is_owner_ && !is_own)
+    history_.keep_up(host);
   test_rules(host, rules, added, arrived);
   if (is_owner_ && added.time() >= arrived - freshness)
     store(host, next_stage(host));

@@ -32,6 +32,12 @@ void asked_feature::put(context& host, history& past, moment at, packer& out) co
                : feature_reader{host, past, declared_, {at, now}}.put(declared_.named(name_), out));
 }
 
+void check_query_size(const field& request) {
+  for (const auto [key, content] : request.content().members())
+    if (key.text() != "users" && content.packed().size() > limits::query_bytes)
+      request[key.text()].fail(fmt::format("is larger than {}", format_bytes(limits::query_bytes)));
+}
+
 std::string get_features(context& host, history& past, const field& request, const service_definition& reader) {
   const definitions& defs = host.defs();
   const field at = request["at"];
@@ -74,7 +80,7 @@ std::string list_events(context& host, history& past, const field& request, cons
   past.events().scan_back(host, period.after, end.first, end.second, [&](const stored_event& held) {
     if (!wanted.matches(held) || defs.keep.has_passed(held.action(), held.time(), host.now().wall))
       return true;
-    if (page.count() == most || page.size() > 4 * mib) {
+    if (page.count() == most || page.size() > limits::read_bytes) {
       cursor = last;
       return false;
     }

@@ -25,4 +25,7 @@ std::string get_features(context& host, history& past, const field& request, con
 std::string query_feature(context& host, history& past, const field& request);
 std::string list_events(context& host, history& past, const field& request, const service_definition& reader);
 
+/// Refuses a request with a field, beside its users, that is too large to send to each of them.
+void check_query_size(const field& request);
+
 } // namespace troupe

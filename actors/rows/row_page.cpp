@@ -2,6 +2,7 @@
 
 #include "schemas/hash.hpp"
 #include "schemas/packer.hpp"
+#include "schemas/prefetch.hpp"
 
 #include <algorithm>
 
@@ -12,27 +13,56 @@ std::uint32_t short_hash(std::string_view name) { return static_cast<std::uint32
 
 } // namespace
 
-row_page::row_page(std::string packed) : bytes_{std::move(packed)} {
-  for (sequence in{bytes_}; !in.done(); in.take()) {
-    const value rank = in.take();
-    index_.push_back(
-        {rank.integer(), static_cast<std::uint32_t>(rank.start() - bytes_.data()), short_hash(in.take().text())});
+row_page::row_page(std::string_view stored) {
+  // So that the page itself is allocated once.
+  thread_local row_page growing;
+  growing.bytes_.clear();
+  growing.index_.clear();
+  const auto add = [](const row& next) {
+    growing.insert(growing.size(), next);
+    return true;
+  };
+  if (has_encoded_rows(stored))
+    decode_rows(stored, add);
+  else // Before format 6.
+    for (sequence in{stored}; !in.done();)
+      add({{in.take().integer(), in.take().text()}, in.take().text()});
+  *this = growing;
+}
+
+std::string row_page::encoded() const {
+  row_encoder out;
+  out.reserve(bytes_.size() / 2);
+  for (std::size_t at = 0; at < size(); ++at)
+    out.add((*this)[at]);
+  return out.take();
+}
+
+void row_page::append(const row_page& source, std::size_t first, std::size_t end) {
+  for (std::size_t at = first; at < end; ++at) {
+    const entry& held = source.index_[at];
+    index_.push_back({held.rank, static_cast<std::uint32_t>(bytes_.size()), held.name_hash});
+    bytes_.append(&source.bytes_[held.offset], source[at].body.end());
   }
 }
 
-std::string row_page::slice(std::size_t first, std::size_t end) const {
-  std::string packed;
-  if (end - first == size())
-    packed.reserve(bytes_.size());
-  for (std::size_t at = first; at < end; ++at) {
-    const std::string_view body = (*this)[at].body;
-    packed.append(bytes_.data() + index_[at].offset, body.data() + body.size());
-  }
-  return packed;
+row_page row_page::slice(std::size_t first, std::size_t end) const {
+  row_page part;
+  part.append(*this, first, end);
+  // A copy has no room to spare.
+  return row_page{part};
+}
+
+void row_page::prefetch() const {
+  constexpr std::size_t most_rows = 32;
+  const std::size_t rows = std::min(size(), most_rows);
+  troupe::prefetch(index_.data() + size() - rows, rows * sizeof(entry));
+  const std::size_t bytes = std::min(bytes_.size(), most_rows * 16);
+  troupe::prefetch(bytes_.data() + bytes_.size() - bytes, bytes);
 }
 
 row row_page::operator[](std::size_t at) const {
-  const std::string_view name = value{bytes_.data() + index_[at].offset}.next().text();
+  const std::string_view name = value{bytes_.data() + index_[at].offset}.text();
   return {{index_[at].rank, name}, value{name.data() + name.size()}.text()};
 }
 
@@ -60,21 +90,25 @@ void row_page::insert(std::size_t at, row added) {
                 {added.key.rank, static_cast<std::uint32_t>(bytes_.size()), short_hash(added.key.name)});
   thread_local packer packed;
   packed.clear();
-  bytes_ += packed.put_all(added.key.rank, added.key.name, blob{added.body}).bytes();
+  bytes_ += packed.put_all(added.key.name, blob{added.body}).bytes();
 }
 
 void row_page::overwrite(std::size_t at, std::string_view body) {
   body.copy(&bytes_[static_cast<std::size_t>((*this)[at].body.data() - bytes_.data())], body.size());
 }
 
-void row_page::erase(std::size_t first, std::size_t end) { *this = row_page{slice(0, first) + slice(end, size())}; }
+void row_page::erase(std::size_t first, std::size_t end) {
+  erase(first, end, [](const row&) { return true; });
+}
 
 void row_page::erase(std::size_t first, std::size_t end, absl::FunctionRef<bool(const row&)> chosen) {
-  std::string kept = slice(0, first);
-  for (std::size_t at = first; at < end; ++at)
-    if (!chosen((*this)[at]))
-      kept += slice(at, at + 1);
-  *this = row_page{kept + slice(end, size())};
+  row_page kept;
+  kept.bytes_.reserve(bytes_.size());
+  kept.index_.reserve(size());
+  for (std::size_t at = 0; at < size(); ++at)
+    if (at < first || at >= end || !chosen((*this)[at]))
+      kept.append(*this, at, at + 1);
+  *this = std::move(kept);
 }
 
 } // namespace troupe

@@ -1,39 +1,28 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-#include <compare>
-#include <cstdint>
+#include "schemas/row_codec.hpp"
+
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
 namespace troupe {
-
-struct row_key {
-  auto operator<=>(const row_key&) const = default;
-
-  std::int64_t rank;
-  std::string_view name = {};
-};
-
-struct row {
-  row_key key;
-  std::string_view body;
-};
 
 /// A few hundred rows in order of key, in two allocations. Any change ends the rows that it gave.
 class row_page {
 public:
   row_page() = default;
-  explicit row_page(std::string packed);
-  /// The rows from `first` up to `end`, packed.
-  std::string slice(std::size_t first, std::size_t end) const;
+  /// Takes what `encoded` gave.
+  explicit row_page(std::string_view stored);
+  std::string encoded() const;
+  /// The rows from `first` up to `end`.
+  row_page slice(std::size_t first, std::size_t end) const;
 
   std::size_t size() const { return index_.size(); }
   std::size_t bytes() const { return bytes_.size(); }
   std::size_t memory() const { return bytes_.capacity() + index_.capacity() * sizeof(entry); }
 
+  /// Of the newest rows.
+  void prefetch() const;
   row operator[](std::size_t at) const;
   /// The place of the first row that is not before `key`.
   std::size_t lower_bound(row_key key) const;
@@ -52,7 +41,9 @@ private:
     std::uint32_t name_hash;
   };
 
-  std::string bytes_; ///< Rows in order of arrival, each as rank, name and body.
+  void append(const row_page& source, std::size_t first, std::size_t end);
+
+  std::string bytes_; ///< Rows in order of arrival, each as name and body.
   std::vector<entry> index_;
 };
 

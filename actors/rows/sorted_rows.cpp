@@ -18,7 +18,7 @@ void sorted_rows::restore(value saved) {
   if (!saved.is_list()) {
     if (saved.text().empty())
       return;
-    const row_page& rows = pages_.emplace_back().rows.emplace(std::string{saved.text()});
+    const row_page& rows = pages_.emplace_back().rows.emplace(saved.text());
     size_ = rows.size();
     memory_ = rows.memory();
     return;
@@ -39,7 +39,7 @@ void sorted_rows::save(context& host, snapshot& out) {
       if (held.part == 0)
         held.part = ++last_part_;
       if (std::exchange(held.changed, false))
-        out.parts.emplace_back(part_name(held.part), open(host, held).slice(0, open(host, held).size()));
+        out.parts.emplace_back(part_name(held.part), open(host, held).encoded());
       out.state.put_list(held.first_rank, held.first_name, held.part);
       if (crowded && held.rows) {
         memory_ -= held.rows->memory();
@@ -47,7 +47,7 @@ void sorted_rows::save(context& host, snapshot& out) {
       }
     }
   } else if (const row_page* lone = lone_page(host)) {
-    out.state.put(blob{lone->slice(0, lone->size())});
+    out.state.put(blob{lone->encoded()});
     if (pages_[0].part != 0)
       dropped_parts_.push_back(std::exchange(pages_[0].part, 0));
   } else {
@@ -133,7 +133,7 @@ void sorted_rows::put(context& host, row added) {
 void sorted_rows::split(context& host, std::size_t index, std::size_t at) {
   row_page upper;
   change(host, pages_[index], [&](row_page& rows) {
-    upper = row_page{rows.slice(at, rows.size())};
+    upper = rows.slice(at, rows.size());
     rows.erase(at, rows.size());
   });
   page& added = *pages_.insert(pages_.begin() + index + 1, {upper[0].key.rank, std::string{upper[0].key.name}});

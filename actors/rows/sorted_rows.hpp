@@ -24,6 +24,11 @@ public:
 
   std::size_t size() const { return size_; }
   std::size_t memory() const { return memory_ + (pages_.size() > 1 ? pages_.capacity() * sizeof(page) : 0); }
+  void prefetch() const {
+    if (!pages_.empty())
+      if (const auto& rows = pages_.back().rows)
+        rows->prefetch();
+  }
   /// Null unless there is exactly one page.
   const row_page* lone_page(context& host) { return pages_.size() == 1 ? &open(host, pages_[0]) : nullptr; }
 

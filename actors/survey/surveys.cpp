@@ -1,5 +1,6 @@
 #include "actors/survey/surveys.hpp"
 
+#include "actors/profile/reads.hpp"
 #include "actors/survey/event_walk.hpp"
 #include "actors/survey/masked_conflicts.hpp"
 #include "actors/survey/user_survey.hpp"
@@ -78,12 +79,6 @@ collector fields_but(const field& request, std::initializer_list<std::string_vie
   return fields;
 }
 
-void check_query_size(const field& request) {
-  for (const auto [key, content] : request.content().members())
-    if (key.text() != "users" && content.packed().size() > limits::query_bytes)
-      request[key.text()].fail(fmt::format("is larger than {}", format_bytes(limits::query_bytes)));
-}
-
 void run_user_survey(front& node, profile_survey type, const command_request& request, reply& done,
                      std::optional<std::vector<std::string>> users) {
   check_query_size(request);
@@ -91,25 +86,25 @@ void run_user_survey(front& node, profile_survey type, const command_request& re
   run->go_on(std::move(done));
 }
 
-std::unique_ptr<surveyor> make_profile_surveyor(value question, const definitions& defs) {
-  if (auto comparing = masked_conflicts::make_surveyor(question))
-    return comparing;
-  if (enum_of<profile_survey>(question.item(0)) == profile_survey::events)
-    return make_walk_surveyor(question, defs);
-  return make_user_survey(question, defs);
-}
-
-void find_segment(front& node, const command_request& request, reply& done) {
-  run_user_survey(node, profile_survey::segment, request, done);
-}
-void search_events(front& node, const command_request& request, reply& done) {
-  run_user_survey(node, profile_survey::search, request, done);
-}
-void count_funnel(front& node, const command_request& request, reply& done) {
-  run_user_survey(node, profile_survey::funnel, request, done);
-}
-void find_paths(front& node, const command_request& request, reply& done) {
-  run_user_survey(node, profile_survey::paths, request, done);
+kind with_surveys(kind profiles) {
+  const auto asking = [](profile_survey type) {
+    return [type](front& node, const command_request& request, reply& done) {
+      run_user_survey(node, type, request, done);
+    };
+  };
+  profiles.commands.insert({{"profile.query", query_profiles},
+                            {"profile.segment", asking(profile_survey::segment)},
+                            {"event.search", asking(profile_survey::search)},
+                            {"event.funnel", asking(profile_survey::funnel)},
+                            {"event.paths", asking(profile_survey::paths)}});
+  profiles.survey = [](value question, const definitions& defs) -> std::unique_ptr<surveyor> {
+    if (auto comparing = masked_conflicts::make_surveyor(question))
+      return comparing;
+    if (enum_of<profile_survey>(question.item(0)) == profile_survey::events)
+      return make_walk_surveyor(question, defs);
+    return make_user_survey(question, defs);
+  };
+  return profiles;
 }
 
 } // namespace troupe

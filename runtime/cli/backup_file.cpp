@@ -2,12 +2,12 @@
 
 #include "runtime/cli/wiring.hpp"
 #include "runtime/cluster/backup_commands.hpp"
+#include "runtime/store/compression.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
-#include <zstd.h>
 
 namespace troupe {
 namespace {
@@ -100,13 +100,11 @@ void backup_writer::write(std::string_view bytes) {
 }
 
 void backup_writer::write_block(std::string_view content) {
-  std::string packed(ZSTD_compressBound(content.size()), '\0');
-  const std::size_t size = ZSTD_compress(packed.data(), packed.size(), content.data(), content.size(), 1);
-  if (ZSTD_isError(size) != 0)
-    refuse(error_code::unavailable, "cannot compress the backup: {}", ZSTD_getErrorName(size));
+  const std::string packed = compressed(content);
+  const std::size_t size = packed.size();
   std::string block = sortable(seal_bytes + size, length_bytes);
   block.resize(length_bytes + seal_bytes + size);
-  seal(&block[length_bytes], key_of_block(blocks_++), {packed.data(), size});
+  seal(&block[length_bytes], key_of_block(blocks_++), packed);
   write(block);
 }
 
@@ -163,12 +161,12 @@ std::string backup_reader::read_block() {
   } catch (const damage&) {
     fail(fmt::format("block {} fails its checksum", blocks_));
   }
-  std::string content(std::min<std::size_t>(ZSTD_getFrameContentSize(packed.data(), packed.size()), gib), '\0');
-  if (ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size()) != content.size())
+  std::optional<std::string> content = decompressed(packed);
+  if (!content)
     fail(fmt::format("block {} cannot be decompressed", blocks_));
-  if (content.empty() && unread_ > 0)
+  if (content->empty() && unread_ > 0)
     fail("it goes on after its end");
-  return content;
+  return std::move(*content);
 }
 
 bool backup_reader::is_readable_with(const secrets& known) const {

@@ -9,6 +9,7 @@
 #include "actors/pool/receipt.hpp"
 #include "actors/profile/kind.hpp"
 #include "actors/stream/kind.hpp"
+#include "actors/survey/surveys.hpp"
 #include "actors/table/kind.hpp"
 #include "actors/terminal/kind.hpp"
 
@@ -17,7 +18,7 @@ namespace troupe {
 std::vector<kind> all_kinds() {
   const auto gateway = std::make_shared<gateway_state>();
   std::vector<kind> kinds;
-  kinds.push_back(profile_kind());
+  kinds.push_back(with_surveys(profile_kind()));
   kinds.push_back(terminal_kind());
   kinds.push_back(pool_kind());
   kinds.push_back(receipt_kind());

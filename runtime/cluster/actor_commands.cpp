@@ -38,8 +38,8 @@ public:
     std::vector<entry> found;
     for (const auto& held : actors.slots_of(shard))
       if ((held->actor || (with_sleepers_ && held->tail != nullptr)) && wants(held->name))
-        found.push_back(
-            {held->name, static_cast<bool>(held->actor), held->rate.per_second(now), held->memory, held->restarts});
+        found.push_back({held->name, static_cast<bool>(held->actor), held.held->rate.per_second(now), held->memory,
+                         held->restarts});
     if (with_sleepers_)
       around_.snapshots.scan(snapshot_prefix(snapshot_area::head, shard), {}, [&](std::string_view key, auto) {
         address name = address_in(key);

@@ -1,9 +1,9 @@
 // How sessions begin. Handshakes block, so each has a thread, and one that hangs holds up no other.
 
 #include "runtime/cluster/links.hpp"
-#include "runtime/cluster/timing.hpp"
 #include "runtime/net/random.hpp"
 #include "schemas/text.hpp"
+#include "schemas/timing.hpp"
 
 #include <netdb.h>
 #include <sys/socket.h>

@@ -9,7 +9,7 @@ namespace troupe {
 namespace {
 
 /// Nodes whose versions differ cannot talk. The greeting that carries it never changes.
-constexpr int protocol_version = 4;
+constexpr int protocol_version = 5;
 constexpr std::string_view magic = "troupe";
 constexpr duration handshake_time = 1s;
 constexpr std::size_t longest_frame = 4096;

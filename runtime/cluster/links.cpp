@@ -1,10 +1,10 @@
 #include "runtime/cluster/links.hpp"
 
-#include "runtime/cluster/timing.hpp"
 #include "runtime/net/batch_scope.hpp"
 #include "runtime/observe/log.hpp"
 #include "schemas/framer.hpp"
 #include "schemas/text.hpp"
+#include "schemas/timing.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

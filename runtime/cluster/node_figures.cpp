@@ -60,9 +60,10 @@ void node::report_figures(reply done) {
     data_folder& data = member_.data();
     done(pack_map("version", TROUPE_VERSION, "uptime", std::chrono::floor<duration>(now().steady - started_),
                   "connections", server_.connections(), "actors", totals.awake, "memory", totals.memory,
-                  "memory_budget", settings_.memory, "journal_tail", logs.tail_bytes, "disk",
-                  data.journal().file_bytes() + data.snapshots().file_bytes(), "lag", logs.lag, "copying", logs.copying,
-                  "opening", logs.unopened, "p99", stats_.recent_p99(), "trouble", member_.shards().trouble()));
+                  "memory_budget", shards_.around().memory * shards_.supervisors().size(), "journal_tail",
+                  logs.tail_bytes, "disk", data.journal().file_bytes() + data.snapshots().file_bytes(), "lag", logs.lag,
+                  "copying", logs.copying, "opening", logs.unopened, "p99", stats_.recent_p99(), "trouble",
+                  member_.shards().trouble()));
   });
 }
 

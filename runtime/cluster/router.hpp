@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/entity.hpp"
-#include "runtime/cluster/timing.hpp"
 #include "schemas/cluster_state.hpp"
+#include "schemas/timing.hpp"
 
 #include <mutex>
 

@@ -101,7 +101,7 @@ private:
   bool is_being_refilled_ = false;
   bool is_published_ = false;
 
-  network control_thread_{1, "control"};
+  network control_thread_{1, "control", network::duty::sole};
   control control_;
   node_id id_;
   stage stage_{actor_threads()};

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/cluster/timing.hpp"
 #include "schemas/cluster_state.hpp"
+#include "schemas/timing.hpp"
 
 namespace troupe {
 

@@ -1,5 +1,6 @@
 #include "runtime/net/network.hpp"
 
+#include "runtime/net/loop_turn.hpp"
 #include "runtime/net/tcp_stream.hpp"
 #include "runtime/observe/log.hpp"
 
@@ -18,11 +19,14 @@ using asio::ip::tcp;
 /// One thread and its connections.
 class loop {
 public:
-  void start(const char* name) {
+  void start(const char* name, network::duty given) {
     watch();
-    thread_ = std::thread{[this, name] {
+    thread_ = std::thread{[this, name, given] {
       pthread_setname_np(pthread_self(), name);
-      context.run();
+      if (given == network::duty::sole)
+        context.run();
+      for (loop_turn turn; !context.stopped();)
+        turn.take([this] { read_what_is_ready(); });
     }};
   }
 
@@ -46,6 +50,12 @@ public:
   asio::io_context context;
 
 private:
+  void read_what_is_ready() {
+    context.run_one();
+    for (const instant end = read_steady_clock() + 100us; context.poll_one() > 0 && read_steady_clock() < end;) {
+    }
+  }
+
   void watch() {
     const instant now = read_steady_clock();
     for (const auto& open : streams_)
@@ -104,9 +114,10 @@ void network::state::accept(listener& door) {
   });
 }
 
-network::network(std::size_t threads, const char* thread_name) : state_{new state{std::vector<loop>(threads)}} {
+network::network(std::size_t threads, const char* thread_name, duty given)
+    : state_{new state{std::vector<loop>(threads)}} {
   for (loop& each : state_->loops)
-    each.start(thread_name);
+    each.start(thread_name, given);
 }
 
 network::~network() { stop(); }

@@ -52,7 +52,10 @@ class network {
 public:
   using handler_factory = std::function<std::shared_ptr<stream_handler>()>;
 
-  explicit network(std::size_t threads, const char* thread_name = "network");
+  /// Whether its threads may be given other work, through `loop_turn`.
+  enum class duty : std::uint8_t { shared, sole };
+
+  explicit network(std::size_t threads, const char* thread_name = "network", duty given = duty::shared);
   ~network();
 
   /// Returns the address with its real port. Throws a refusal.

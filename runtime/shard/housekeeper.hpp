@@ -17,14 +17,19 @@ public:
   instant next_step() const { return on_saved_ ? rested_at_ : never; }
 
 private:
+  /// How far it is behind an even pace, as a share of the checkpoint.
+  float lag(instant now) const;
+
   const surroundings& node_;
   roster& actors_;
   shelf& shelf_;
 
   task on_saved_;
+  instant began_;
   instant rested_at_;
   std::size_t next_shard_ = 0;
   std::vector<slot*> saving_;
+  std::size_t shard_saves_ = 0; ///< How many those were at first.
 };
 
 } // namespace troupe

@@ -62,9 +62,10 @@ void journal_writer::run() {
     // If the marker cannot be written, the snapshots are still good, and a later checkpoint moves it.
     if (kept)
       journal_.trim(record_number{static_cast<std::uint64_t>(*kept) - 1});
-    if (is_last)
+    const bool has_more = journal_.reclaim();
+    if (is_last && !has_more)
       return;
-    pause = journal_.reclaim() ? 0ms : is_written ? 1s : 100ms;
+    pause = has_more ? 0ms : is_written ? 1s : 100ms;
   }
 }
 

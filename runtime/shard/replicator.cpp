@@ -198,7 +198,8 @@ void replicator::on_write_failed(const error& failure) {
 }
 
 void replicator::start_checkpoint() {
-  if (summary_ || tail_bytes_ == 0 || (now_ < next_checkpoint_ && (tail_bytes_ < settings_.tail_bytes / 2 || trouble_)))
+  if (summary_ || tail_bytes_ == 0 ||
+      (now_ < next_checkpoint_ && (tail_bytes_ < settings_.tail_bytes / 8 * 5 || trouble_)))
     return;
   // All that the journal says of each shard, apart from settled items, which go into snapshots.
   record_builder runs;
@@ -207,6 +208,15 @@ void replicator::start_checkpoint() {
   summary_ = std::make_shared<commit>(runs.take());
   summarised_bytes_ = tail_bytes_;
   journal({summary_, unwritten::purpose::summary});
+}
+
+float replicator::checkpoint_due() const {
+  const std::size_t goal = settings_.tail_bytes / 16 * 13;
+  if (next_checkpoint_ == instant::min() || tail_bytes_ >= goal)
+    return 1;
+  if (!summary_ || tail_bytes_ <= summarised_bytes_)
+    return 0;
+  return static_cast<float>(tail_bytes_ - summarised_bytes_) / static_cast<float>(goal - summarised_bytes_);
 }
 
 void replicator::on_checkpoint() {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "runtime/cluster/timing.hpp"
 #include "runtime/shard/shard_log.hpp"
 #include "schemas/cluster_state.hpp"
 #include "schemas/limits.hpp"
+#include "schemas/timing.hpp"
 
 #include <deque>
 
@@ -87,10 +87,8 @@ public:
   void hurry_checkpoint() { next_checkpoint_ = instant::min(); }
   /// Whether anything may soon wait for a checkpoint to end.
   bool is_nearly_crowded() const { return tail_bytes_ >= settings_.tail_bytes / 8 * 7; }
-  bool needs_room(bool is_reluctant) const {
-    return next_checkpoint_ == instant::min() ||
-           (is_reluctant ? is_nearly_crowded() : tail_bytes_ >= settings_.tail_bytes / 2);
-  }
+  /// How much of the checkpoint should be done by now, from 0 to 1, for it to end before the tail is full.
+  float checkpoint_due() const;
   /// Answers every write that waits, and refuses all that follow.
   void stop();
   /// While the disk is in trouble, writes that would have to wait for it are refused with this.

@@ -3,13 +3,19 @@
 #include "runtime/shard/hosting.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/limits.hpp"
+#include "schemas/prefetch.hpp"
 #include "schemas/seal.hpp"
+
+#include <absl/container/inlined_vector.h>
 
 namespace troupe {
 namespace {
 
 /// An actor with more unsaved items is saved before it sleeps, or waking it would be slow.
 constexpr std::uint32_t long_tail = 256;
+
+/// With its places in the tables and the queues.
+std::size_t slot_bytes(std::string_view key) { return sizeof(slot) + 4 * sizeof(slot_entry) + key.size(); }
 
 } // namespace
 
@@ -31,13 +37,37 @@ roster::roster(const surroundings& node, shard_range shards, seat& home, shelf& 
 slot* roster::find(const slot_name& name) const {
   const slot_set& slots = slots_of(shard_of(name.key_hash));
   const auto found = slots.find(name);
-  return found == slots.end() ? nullptr : found->get();
+  return found == slots.end() ? nullptr : found->held.get();
 }
 
 slot& roster::slot_for(const slot_name& name) {
-  return **slots_[index_of(shard_of(name.key_hash)) - range_.first].lazy_emplace(name, [&](const auto& construct) {
-    construct(new slot{{name.kind, std::string{name.key}}, name.key_hash});
-  });
+  const auto make = [&](const auto& construct) {
+    construct(
+        slot_entry{name.key_hash, std::make_unique<slot>(slot{{name.kind, std::string{name.key}}, name.key_hash})});
+    memory_ += slot_bytes(name.key);
+  };
+  return *slots_[index_of(shard_of(name.key_hash)) - range_.first].lazy_emplace(name, make)->held;
+}
+
+void roster::prefetch(std::span<const slot_guess> next) const {
+  for (const slot_guess each : next)
+    slots_of(shard_of(each.key_hash)).prefetch(each);
+  absl::InlinedVector<slot*, lookahead> found;
+  for (const slot_guess each : next) {
+    const slot_set& slots = slots_of(shard_of(each.key_hash));
+    if (const auto entry = slots.find(each); entry != slots.end())
+      found.push_back(entry->held.get());
+  }
+  prefetch(found);
+}
+
+void roster::prefetch(std::span<slot* const> next) {
+  for (const slot* each : next)
+    troupe::prefetch(each, sizeof *each);
+  for (const slot* each : next)
+    each->actor.prefetch();
+  for (const slot* each : next)
+    each->actor.prefetch_state();
 }
 
 std::optional<std::string> roster::perform(slot& target, job work) {
@@ -49,7 +79,7 @@ std::optional<std::string> roster::perform(slot& target, job work) {
       node_.is_damaged = true;
       throw;
     }
-    const std::size_t memory = stage::actor_bytes + sizeof(slot) + logic.memory();
+    const std::size_t memory = stage::actor_bytes + logic.memory();
     memory_ += memory - std::exchange(target.memory, memory);
     target.resident = logic.resident();
     set_holds_up(target, !logic.can_leave());
@@ -154,9 +184,11 @@ void roster::settle(slot& target) {
     sleep(target);
   if (target.actor && !std::exchange(target.in_awake_queue, true))
     awake_queue_.push_back({&target, now_});
-  if (!target.actor && !target.in_awake_queue && !target.in_dirty_list && target.timer == never)
+  if (!target.actor && !target.in_awake_queue && !target.in_dirty_list && target.timer == never) {
+    memory_ -= slot_bytes(target.name.key);
     slots_[index_of(target.shard()) - range_.first].erase(
         slot_name{target.name.kind, target.name.key, target.key_hash});
+  }
 }
 
 void roster::set_timer(slot& target, instant time) {
@@ -185,6 +217,11 @@ bool roster::put_idle_to_sleep() {
     if (!is_crowded && now_ < since + node_.sleep_after / 4)
       return false;
     awake_queue_.pop_front();
+    if (awake_queue_.size() > 8) {
+      troupe::prefetch(awake_queue_[8].held, sizeof(slot));
+      if (const queued& soon = awake_queue_[4]; soon.held->used <= soon.since)
+        soon.held->actor.prefetch();
+    }
     oldest->in_awake_queue = false;
     // When crowded, one that was used since it was queued gets a second chance.
     // So does a large one that is in use, which would cost much to wake for each message.

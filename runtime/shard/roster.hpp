@@ -38,6 +38,11 @@ public:
   /// Ends resident actors when the lease does, starts those that are due, and reports shards that have been left.
   void follow_tenure();
 
+  /// How many entities can be fetched at once.
+  static constexpr std::size_t lookahead = 16;
+  /// Has the processor fetch those that will be run next. Most are not in its cache, and it can wait for many at once.
+  void prefetch(std::span<const slot_guess> next) const;
+  static void prefetch(std::span<slot* const> next);
   /// Has an entity do a job, waking it if need be. Returns why that failed, if it did.
   std::optional<std::string> run(const slot_name& name, job work);
   /// In a shard that is not open, it only chains the item to its entity.
@@ -62,9 +67,12 @@ public:
   void fire_timers();
   /// Does a bounded amount of work. Returns whether there is more.
   bool put_idle_to_sleep();
+  /// Whether that, or `follow_tenure`, should not be put off.
+  bool needs_tending() const { return memory_ > node_.memory + node_.memory / 64 || has_changing_tenure_; }
   instant next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }
 
   std::size_t awake() const { return awake_; }
+  /// With the slots of those that sleep.
   std::size_t memory() const { return memory_; }
   /// Items that entities have asked to store, and that are not yet applied.
   std::size_t storing() const { return storing_; }
@@ -122,6 +130,7 @@ private:
   std::vector<std::vector<slot*>> dirty_;
   std::vector<tenancy> tenancies_;
   bool leased_ = false;
+  bool has_changing_tenure_ = false;
   std::deque<queued> awake_queue_;
   std::set<std::pair<instant, slot*>> timers_;
   instant last_alarm_;

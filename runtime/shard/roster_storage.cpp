@@ -68,8 +68,8 @@ std::unique_ptr<cut> roster::take_cut(kind_id of_kind, std::span<portion>& wante
       for (const std::string& key : *next.keys)
         copy_tail(find({of_kind, key, hash_of(key)}));
     else
-      for (const auto& held : slots_of(next.shard))
-        copy_tail(held.get());
+      for (const slot_entry& entry : slots_of(next.shard))
+        copy_tail(entry.held.get());
     // Each whole shard keeps the view open for longer.
     work += next.keys ? 0 : most_work / 8;
   }

@@ -14,7 +14,7 @@ std::vector<slot*> roster::slots_in(shard_id shard) const {
   std::vector<slot*> all;
   all.reserve(slots_of(shard).size());
   for (const auto& each : slots_of(shard))
-    all.push_back(each.get());
+    all.push_back(each.held.get());
   return all;
 }
 
@@ -31,7 +31,10 @@ void roster::set_holds_up(slot& target, bool holds_up) {
   count = holds_up ? count + 1 : count - 1;
 }
 
-void roster::open(shard_id shard, epoch era) { tenancy_of(shard) = {.era = era, .needs_residents = true}; }
+void roster::open(shard_id shard, epoch era) {
+  tenancy_of(shard) = {.era = era, .needs_residents = true};
+  has_changing_tenure_ = true;
+}
 
 void roster::close(shard_id shard) {
   for (slot* each : slots_in(shard))
@@ -47,6 +50,7 @@ void roster::set_engaged(slot& target, bool engaged) {
 void roster::leave(shard_id shard, duration grace) {
   tenancy& held = tenancy_of(shard);
   held.move_by = now_ + grace;
+  has_changing_tenure_ = true;
   for (const slot* each : slots_in(shard))
     if (each->engaged)
       held.awaited.push_back(each);
@@ -92,6 +96,8 @@ void roster::start_residents() {
 
 void roster::follow_tenure() {
   const bool was_leased = std::exchange(leased_, node_.has_lease());
+  if (was_leased == leased_ && !std::exchange(has_changing_tenure_, false))
+    return;
   if (was_leased && !leased_)
     for (const queued& each : std::deque{awake_queue_})
       if (each.held->resident)
@@ -101,8 +107,10 @@ void roster::follow_tenure() {
     tenancy& each = tenancies_[index];
     each.needs_residents = each.era != epoch{} && (each.needs_residents || !was_leased);
     needs_residents = needs_residents || each.needs_residents;
-    if (each.move_by != never && !each.has_left)
+    if (each.move_by != never && !each.has_left) {
+      has_changing_tenure_ = true;
       follow_move(shard_at(range_.first + index));
+    }
   }
   if (needs_residents && leased_)
     start_residents();

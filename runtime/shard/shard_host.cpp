@@ -17,6 +17,10 @@ namespace {
 /// A power of two, so that each has as many shards.
 std::size_t supervisor_count() { return std::bit_ceil(std::max<std::size_t>(actor_threads(), 4)); }
 
+std::size_t tail_bytes(std::size_t memory) { return std::clamp(memory / 8, 4 * mib, 256 * mib); }
+/// The rest is for the tail, the index's buffers, requests, and what the allocator cannot use.
+std::size_t actor_bytes(std::size_t memory) { return memory / 8 * 5 - std::min(memory / 16, 128 * mib); }
+
 } // namespace
 
 std::size_t actor_threads() { return std::clamp(std::thread::hardware_concurrency(), 2U, 64U); }
@@ -33,7 +37,7 @@ shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& ki
           index_,
           readers_,
           problems,
-          settings.memory / supervisor_count(),
+          actor_bytes(settings.memory) / supervisor_count(),
           settings.sleep_after,
           outside_.tell,
           outside_.emit,
@@ -44,7 +48,7 @@ shard_host::shard_host(const cluster_file& settings, const std::vector<kind>& ki
           [this](auto batch, auto then) { snapshots_.submit(std::move(batch), std::move(then)); },
           [this] { with_replicator([](replicator& logs) { logs.on_answered(); }); },
           [this](shard_id shard, epoch era) { with_replicator([&](replicator& logs) { logs.on_left(shard, era); }); }},
-      replicator_{*this, {outside_.self, std::clamp(settings.memory / 4, 4 * mib, 256 * mib), secure_random()}},
+      replicator_{*this, {outside_.self, tail_bytes(settings.memory), secure_random()}},
       journal_{data.journal(), [this](absl::FunctionRef<void(replicator&)> work) { with_replicator(work); }},
       snapshots_{data.snapshots()} {
   const std::size_t each = shard_count / supervisor_count();
@@ -73,8 +77,7 @@ void shard_host::with_replicator(absl::FunctionRef<void(replicator&)> work) {
   const batch_scope scope;
   const std::lock_guard lock{mutex_};
   work(replicator_);
-  if (const bool needs_room = replicator_.needs_room(has_core_actions_); around_.needs_room != needs_room)
-    around_.needs_room = needs_room;
+  around_.checkpoint_due.store(replicator_.checkpoint_due(), std::memory_order_relaxed);
   is_nearly_crowded_.store(replicator_.is_nearly_crowded(), std::memory_order_relaxed);
 }
 
@@ -160,7 +163,6 @@ void shard_host::write(std::shared_ptr<const write_batch> batch, front::written 
 }
 
 void shard_host::redefine(const definitions& before, const std::shared_ptr<const definitions>& after) {
-  has_core_actions_ = !after->core_actions.empty();
   duration longest_kept = after->keep.usual.value_or(duration::max());
   for (const auto& each : after->keep.by_action)
     longest_kept = std::max(longest_kept, each.second.value_or(duration::max()));

@@ -87,8 +87,6 @@ private:
   std::vector<std::unique_ptr<supervisor>> supervisors_;
   std::atomic<std::size_t> unsaved_supervisors_ = 0;
   std::atomic<bool> is_nearly_crowded_ = false;
-  /// A checkpoint then takes its time for longer, since the bulk lane can wait and they cannot.
-  std::atomic<bool> has_core_actions_ = false;
   bool had_lease_ = false;
   shipper shipper_{data_.snapshots()};
   snapshot_writer snapshots_;

@@ -4,6 +4,12 @@
 #include "schemas/limits.hpp"
 
 namespace troupe {
+namespace {
+
+/// The index's keys are of no shard, and any bit will do for them.
+std::size_t bit_of(std::string_view key) { return key.size() < 3 ? 0 : index_of(shard_in(key)) % shard_count; }
+
+} // namespace
 
 const std::string* find_pending(pending_batches batches, const std::string& key) {
   for (const snapshot_batch* batch : batches)
@@ -32,7 +38,8 @@ std::vector<std::string> keys_in(const database::view& stored, pending_batches b
 }
 
 std::optional<std::string> shelf::get(const std::string& key) const {
-  if (const std::string* content = find_pending(pending(), key))
+  const bool may_be_pending = filling_shards_[bit_of(key)] || writing_shards_[bit_of(key)];
+  if (const std::string* content = may_be_pending ? find_pending(pending(), key) : nullptr)
     return content->empty() ? std::nullopt : std::optional{*content};
   return node_.snapshots.get(key);
 }
@@ -40,6 +47,7 @@ std::optional<std::string> shelf::get(const std::string& key) const {
 void shelf::put(std::string key, std::string content) {
   constexpr std::size_t entry_bytes = 64;
   filling_bytes_ += entry_bytes + key.size() + content.size();
+  filling_shards_[bit_of(key)] = true;
   filling_.insert_or_assign(std::move(key), std::move(content));
 }
 
@@ -50,10 +58,12 @@ void shelf::flush() {
     return;
   writing_ = std::make_shared<const snapshot_batch>(std::exchange(filling_, {}));
   filling_bytes_ = 0;
+  writing_shards_ = std::exchange(filling_shards_, {});
   await_writing_ = std::exchange(await_filling_, {});
   node_.save(writing_, [this] {
     post_([this] {
       writing_.reset();
+      writing_shards_.reset();
       std::vector<task> ready = std::exchange(await_writing_, {});
       if (!await_filling_.empty())
         flush();

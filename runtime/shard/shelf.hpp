@@ -2,6 +2,8 @@
 
 #include "runtime/shard/surroundings.hpp"
 
+#include <bitset>
+
 namespace troupe {
 
 /// Runs a task on a supervisor's thread. Safe from any thread.
@@ -52,6 +54,9 @@ private:
   task_poster post_;
   snapshot_batch filling_;
   std::size_t filling_bytes_ = 0;
+  /// The shards that each batch has keys of. A checkpoint is at few at a time, so most reads need look in neither.
+  std::bitset<shard_count> filling_shards_;
+  std::bitset<shard_count> writing_shards_;
   std::shared_ptr<const snapshot_batch> writing_;
   std::vector<task> await_filling_;
   std::vector<task> await_writing_;

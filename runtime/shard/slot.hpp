@@ -63,30 +63,45 @@ struct slot {
   bool in_dirty_list = false;
 };
 
+/// A slot, with its hash at hand: to look at the slot itself is nearly always a cache miss.
+struct slot_entry {
+  const slot* operator->() const { return held.get(); }
+
+  std::uint64_t key_hash;
+  std::unique_ptr<slot> held;
+};
+
 /// Finds a slot without making a string.
 struct slot_name {
   slot_name(kind_id of_kind, std::string_view of_key, std::uint64_t hash)
       : kind{of_kind}, key{of_key}, key_hash{hash} {}
   slot_name(const address& name) : slot_name{name.kind, name.key, hash_of(name.key)} {}
-  slot_name(const std::unique_ptr<slot>& held) : slot_name{held->name.kind, held->name.key, held->key_hash} {}
-
-  struct hash {
-    using is_transparent = void;
-    std::size_t operator()(const slot_name& name) const { return name.key_hash / shard_count; }
-  };
-  struct equal {
-    using is_transparent = void;
-    bool operator()(const slot_name& left, const slot_name& right) const {
-      return left.kind == right.kind && left.key == right.key;
-    }
-  };
 
   kind_id kind;
   std::string_view key;
   std::uint64_t key_hash;
 };
 
-using slot_set = absl::flat_hash_set<std::unique_ptr<slot>, slot_name::hash, slot_name::equal>;
+/// Finds a slot that is very likely the one, and does not look at it.
+struct slot_guess {
+  std::uint64_t key_hash;
+};
+
+struct slot_hash {
+  using is_transparent = void;
+  std::size_t operator()(const auto& name) const { return name.key_hash / shard_count; }
+};
+
+struct same_slot {
+  using is_transparent = void;
+  bool operator()(const slot_entry& entry, slot_guess guess) const { return entry.key_hash == guess.key_hash; }
+  bool operator()(const slot_entry& entry, const slot_entry& other) const { return entry.held == other.held; }
+  bool operator()(const slot_entry& entry, const slot_name& name) const {
+    return entry.key_hash == name.key_hash && entry->name.kind == name.kind && entry->name.key == name.key;
+  }
+};
+
+using slot_set = absl::flat_hash_set<slot_entry, slot_hash, same_slot>;
 
 /// The shards from `first` up to `end`.
 struct shard_range {

@@ -1,9 +1,11 @@
 #include "runtime/shard/stage.hpp"
 
 #include "runtime/shard/stage_state.hpp"
+#include "schemas/prefetch.hpp"
 
 #include <caf/event_based_actor.hpp>
 #include <caf/io/middleman.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/scoped_actor.hpp>
 #include <caf/send.hpp>
 
@@ -12,6 +14,7 @@ namespace {
 
 /// Points into the supervisor's stack, which stays while the actor runs.
 struct assignment {
+  caf::abstract_actor* receiver = nullptr;
   const absl::FunctionRef<void(entity&)>* job = nullptr;
   std::string* failure = nullptr;
 };
@@ -32,21 +35,47 @@ void run_or_die(const std::function<void()>& work) noexcept { work(); }
 
 class entity_actor final : public caf::event_based_actor {
 public:
-  entity_actor(caf::actor_config& config, entity* logic) : event_based_actor{config}, logic_{logic} {}
+  entity_actor(caf::actor_config& config, entity* logic, const caf::behavior* shared)
+      : event_based_actor{config}, logic_{logic}, shared_{shared} {}
 
-  caf::behavior make_behavior() override {
-    return {[this](const assignment& given) {
+  /// One serves all of a supervisor's actors, which saves each of them the memory.
+  static caf::behavior common_behavior() {
+    return {[](const assignment& given) {
+      auto& self = static_cast<entity_actor&>(*given.receiver); // NOLINT(*-static-cast-downcast)
       try {
-        (*given.job)(*logic_);
+        (*given.job)(*self.logic_);
       } catch (const std::exception& failure) {
         *given.failure = failure.what();
-        quit(caf::sec::runtime_error);
+        self.quit(caf::sec::runtime_error);
       }
     }};
   }
 
+  caf::behavior make_behavior() override { return *shared_; }
+
+  /// CAF's own would wake the clock's thread, to cancel time-outs that this actor never sets.
+  bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
+    if (!mailbox().closed())
+      mailbox().close();
+    return monitorable_actor::cleanup(std::move(reason), host); // NOLINT(bugprone-parent-virtual-call)
+  }
+
 private:
   std::unique_ptr<entity> logic_;
+  const caf::behavior* shared_;
+};
+
+/// It is taken before `enqueue` returns, so it can be on the stack.
+class assignment_mail final : public caf::mailbox_element,
+                              public caf::detail::tuple_vals_impl<caf::type_erased_tuple, assignment> {
+public:
+  explicit assignment_mail(assignment given) : tuple_vals_impl{given} {}
+
+  caf::type_erased_tuple& content() override { return *this; }
+  const caf::type_erased_tuple& content() const override { return *this; }
+  caf::message move_content_to_message() override { return copy_content_to_message(); }
+  caf::message copy_content_to_message() const override { return caf::make_message(get_as<assignment>(0)); }
+  void request_deletion(bool /*decremented_rc*/) const noexcept override {}
 };
 
 class supervisor_actor final : public caf::event_based_actor {
@@ -75,9 +104,25 @@ public:
   }
 };
 
+/// Has an actor take one message on this thread, and leaves any others to the scheduler.
+class visiting_unit final : public caf::execution_unit {
+public:
+  using execution_unit::execution_unit;
+
+  void exec_later(caf::resumable* ready) override {
+    if (std::exchange(has_visited_, true) || ready->resume(this, 1) == caf::resumable::resume_later)
+      system().scheduler().enqueue(ready);
+    else
+      intrusive_ptr_release(ready);
+  }
+
+private:
+  bool has_visited_ = false;
+};
+
 } // namespace
 
-const std::size_t stage::actor_bytes = sizeof(caf::actor_storage<entity_actor>) + 256;
+const std::size_t stage::actor_bytes = sizeof(caf::actor_storage<entity_actor>) + 128;
 
 caf::actor_system_config& stage::state::configure(caf::actor_system_config& config, std::size_t threads) {
   // Work stealing spins, which starves the network and the journal when cores are few.
@@ -94,9 +139,26 @@ stage::~stage() = default;
 void actor_handle::release::operator()(caf::actor_control_block* control) const { intrusive_ptr_release(control); }
 std::uint64_t actor_handle::id() const { return control_ ? control_->id() : 0; }
 
+void actor_handle::prefetch() const {
+  if (!control_)
+    return;
+  troupe::prefetch(control_.get(), sizeof(caf::actor_storage<entity_actor>));
+  troupe::prefetch(logic_, 256);
+}
+
+void actor_handle::prefetch_state() const {
+  if (!control_)
+    return;
+  logic_->prefetch();
+  auto& behaviors = static_cast<entity_actor*>(control_->get())->bhvr_stack(); // NOLINT(*-static-cast-downcast)
+  if (!behaviors.empty())
+    troupe::prefetch(&behaviors.back(), 1);
+}
+
 struct seat::state {
   caf::actor_system& system;
   inline_unit unit{&system};
+  caf::behavior children = entity_actor::common_behavior();
   caf::actor self = {};
 };
 
@@ -108,6 +170,11 @@ seat::seat(stage& home, std::function<void()> step, std::function<void()> alarm)
 seat::~seat() { leave(); }
 
 void seat::poke() { caf::anon_send(state_->self, step_atom::value); }
+
+void seat::poke_here() {
+  visiting_unit here{&state_->system};
+  state_->self->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, step_atom::value), &here);
+}
 
 void seat::poke_at(instant time) {
   state_->system.clock().schedule_message(
@@ -123,17 +190,21 @@ void seat::leave() {
 
 actor_handle seat::spawn(std::unique_ptr<entity> logic) {
   actor_handle made;
-  made.control_.reset(caf::actor_cast<caf::strong_actor_ptr>(
-                          state_->system.spawn<entity_actor, caf::hidden + caf::lazy_init>(logic.release()))
-                          .release());
+  made.logic_ = logic.get();
+  made.control_.reset(
+      caf::actor_cast<caf::strong_actor_ptr>(
+          state_->system.spawn<entity_actor, caf::hidden + caf::lazy_init>(logic.release(), &state_->children))
+          .release());
   return made;
 }
 
 std::optional<std::string> seat::run(const actor_handle& child, absl::FunctionRef<void(entity&)> job) {
+  // Or each message would take a lock that all threads share, to tell a log that is off which actor runs.
+  CAF_SET_LOGGER_SYS(nullptr);
   std::string failure;
   caf::abstract_actor* const target = child.control_->get();
-  target->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, assignment{&job, &failure}),
-                  &state_->unit);
+  assignment_mail mail{{target, &job, &failure}};
+  target->enqueue(caf::mailbox_element_ptr{&mail}, &state_->unit);
   if (!target->getf(caf::abstract_actor::is_terminated_flag))
     return std::nullopt;
   return failure;

@@ -17,6 +17,9 @@ public:
   /// 0 if there is no actor.
   std::uint64_t id() const;
   void reset() { control_.reset(); }
+  /// For an actor that will soon get a message. The second needs what the first has fetched.
+  void prefetch() const;
+  void prefetch_state() const;
 
 private:
   friend class seat;
@@ -25,6 +28,7 @@ private:
   };
 
   std::unique_ptr<caf::actor_control_block, release> control_;
+  const entity* logic_ = nullptr;
 };
 
 /// The CAF actor system. Only stage.cpp and courier.cpp include CAF, which is slow to compile.
@@ -55,6 +59,8 @@ public:
   /// Both are safe from any thread.
   void poke();
   void poke_at(instant time);
+  /// As `poke`, but one step runs on this thread and now, unless it is at work elsewhere.
+  void poke_here();
   /// Waits until `step` has run for the last time.
   void leave();
 

@@ -1,8 +1,12 @@
 #include "runtime/shard/supervisor.hpp"
 
 #include "runtime/net/batch_scope.hpp"
+#include "runtime/net/loop_turn.hpp"
 #include "schemas/limits.hpp"
+#include "schemas/prefetch.hpp"
 #include "schemas/seal.hpp"
+
+#include <absl/container/inlined_vector.h>
 
 namespace troupe {
 namespace {
@@ -10,6 +14,10 @@ namespace {
 /// Past this, callers are told `busy`. Each letter counts as its size and a little more.
 constexpr std::size_t most_letter_bytes = 64 * mib;
 constexpr std::size_t items_a_step = 256;
+/// More are worth the waking of another thread.
+constexpr std::size_t letters_a_visit = 16;
+/// A larger entity may take long over a message, which would hold up every connection.
+constexpr std::size_t most_visited_bytes = 64 * kib;
 
 std::size_t weight_of(const std::string& message) { return message.size() + 512; }
 
@@ -33,15 +41,27 @@ supervisor::supervisor(const surroundings& node, stage& home, shard_range shards
 
 template <class Lane>
 void supervisor::enqueue(Lane& lane, typename Lane::value_type work) {
+  const bool may_visit = std::is_same_v<typename Lane::value_type, letter> && loop_turn::has_room();
   {
     const std::lock_guard lock{mutex_};
     if (stopped_)
       return;
     lane.push_back(std::move(work));
+    needs_worker_ = needs_worker_ || !may_visit;
     if (std::exchange(poked_, true))
       return;
   }
-  batch_scope::defer([this] { seat_.poke(); });
+  if (may_visit)
+    loop_turn::add([this] { visit(); });
+  else
+    batch_scope::defer([this] { seat_.poke(); });
+}
+
+void supervisor::visit() {
+  std::unique_lock lock{mutex_};
+  const bool is_brief = !needs_worker_ && new_letters_.size() <= letters_a_visit;
+  lock.unlock();
+  is_brief ? seat_.poke_here() : seat_.poke();
 }
 
 task_poster supervisor::poster() {
@@ -62,7 +82,8 @@ void supervisor::ask(address to, std::string message, reply done) {
   if (letter_bytes_ > most_letter_bytes && done.is_awaited())
     return done(error{error_code::busy, "requests are coming faster than the node answers them"});
   letter_bytes_ += weight_of(message);
-  enqueue(new_letters_, {std::move(to), std::move(message), std::move(done)});
+  const std::uint64_t key_hash = hash_of(to.key);
+  enqueue(new_letters_, {std::move(to), std::move(message), std::move(done), {}, key_hash});
 }
 
 void supervisor::post(absl::AnyInvocable<void(roster&)> work) {
@@ -87,36 +108,54 @@ void supervisor::checkpoint(const shard_stamps& trimmed, task then) {
 }
 
 void supervisor::step() {
+  const bool is_visit = loop_turn::is_on_this_thread();
   {
     const std::lock_guard lock{mutex_};
     move_onto(letters_, new_letters_);
     move_onto(slices_, new_slices_);
+    needs_worker_ = needs_worker_ && is_visit;
   }
   const clocks now = read_clocks();
   actors_.set_time(now.steady);
   actors_.follow_tenure();
-  {
-    const batch_scope scope;
-    for (; !letters_.empty() && read_steady_clock() < now.steady + letters_time_; letters_.pop_front())
-      read(letters_.front());
-    actors_.fire_timers();
+  read_letters(now.steady + (is_visit ? 1ms : letters_time_), is_visit);
+  bool has_more = actors_.needs_tending();
+  if (!is_visit) {
+    const instant background_began = read_steady_clock();
+    has_more = work_in_background(now);
+    // However slow the disk or the machine makes a step of the rest, messages keep most of the time.
+    letters_time_ = std::clamp<instant::duration>(3 * (read_steady_clock() - background_began), 1ms, 100ms);
   }
-  const instant background_began = read_steady_clock();
-  const bool has_more = work_in_background(now);
-  // However slow the disk or the machine makes a step of the rest, messages keep most of the time.
-  letters_time_ = std::clamp<instant::duration>(3 * (read_steady_clock() - background_began), 1ms, 100ms);
+  std::unique_lock lock{mutex_};
+  poked_ = has_more || needs_worker_ || actors_.next_timer() <= now.steady || !letters_.empty() || !slices_.empty() ||
+           !chores_.empty() || !new_letters_.empty() || !new_slices_.empty();
+  if (stopped_)
+    return;
+  const bool goes_on = poked_;
+  lock.unlock();
+  if (goes_on)
+    return seat_.poke();
   // CAF cannot cancel a timer, so a new one is set only if it is sooner.
   if (const instant next = std::min({actors_.next_timer(), housekeeper_.next_step(), now.steady + 250ms});
       alarm_ <= now.steady || next < alarm_)
     seat_.poke_at(alarm_ = next);
+}
 
-  std::unique_lock lock{mutex_};
-  poked_ = has_more || actors_.next_timer() <= now.steady || !letters_.empty() || !slices_.empty() ||
-           !chores_.empty() || !new_letters_.empty() || !new_slices_.empty();
-  if (!poked_ || stopped_)
-    return;
-  lock.unlock();
-  seat_.poke();
+void supervisor::read_letters(instant end, bool is_visit) {
+  const batch_scope scope;
+  for (std::size_t count = 0; !letters_.empty() && read_steady_clock() < end; letters_.pop_front()) {
+    if (count++ % roster::lookahead == 0) {
+      absl::InlinedVector<slot_guess, roster::lookahead> next;
+      for (std::size_t index = 0; index < std::min(letters_.size(), roster::lookahead); ++index)
+        if (!letters_[index].instead)
+          next.push_back({letters_[index].key_hash});
+      actors_.prefetch(next);
+    }
+    if (!read(letters_.front(), is_visit))
+      break;
+  }
+  if (!is_visit)
+    actors_.fire_timers();
 }
 
 bool supervisor::work_in_background(const clocks& now) {
@@ -139,22 +178,30 @@ bool supervisor::work_in_background(const clocks& now) {
   }
 }
 
-void supervisor::read(letter& next) {
-  if (next.instead)
-    return next.instead();
-  letter_bytes_ -= weight_of(next.message);
-  if (const shard_id shard = shard_of(next.to.key); !actors_.serves(shard))
-    return next.done(
-        not_now(fmt::format("shard {} has no owner that is ready and in touch with a majority", index_of(shard))));
-  const auto failure = actors_.run(next.to, [&](entity& logic, context& host) {
+bool supervisor::read(letter& next, bool is_visit) {
+  if (next.instead) {
+    next.instead();
+    return true;
+  }
+  const shard_id shard = shard_of(next.key_hash);
+  bool is_taken = true;
+  const auto handle = [&](entity& logic, context& host) {
+    is_taken = !is_visit || logic.memory() <= most_visited_bytes;
     try {
-      logic.handle(host, value{next.message}, next.done);
+      if (is_taken)
+        logic.handle(host, value{next.message}, next.done);
     } catch (const refusal& problem) {
       next.done(problem.reason());
     }
-  });
-  if (failure && actors_.serves(shard_of(next.to.key)))
+  };
+  if (!actors_.serves(shard))
+    next.done(
+        not_now(fmt::format("shard {} has no owner that is ready and in touch with a majority", index_of(shard))));
+  else if (const auto failure = actors_.run({next.to.kind, next.to.key, next.key_hash}, handle);
+           failure && actors_.serves(shard))
     next.done(error{error_code::unavailable, fmt::format("{} failed: {}", node_.describe(next.to), *failure)});
+  letter_bytes_ -= is_taken ? weight_of(next.message) : 0;
+  return is_taken;
 }
 
 void supervisor::apply_some() {
@@ -168,7 +215,13 @@ void supervisor::apply_some() {
       continue;
     }
     segment& rest = slices_.front().rest;
-    const std::size_t count = std::min<std::size_t>(left, rest.end - rest.first);
+    const std::size_t count = std::min<std::size_t>({left, rest.end - rest.first, roster::lookahead});
+    absl::InlinedVector<slot_guess, roster::lookahead> next;
+    for (const journal_item& item : rest.items().first(count)) {
+      prefetch(item.packed.start(), 96);
+      next.push_back({item.key_hash});
+    }
+    actors_.prefetch(next);
     for (journal_item& item : rest.items().first(count))
       rest.source->judge(rest.first++, actors_.apply(item));
     has_answered = rest.source->finish(count) || has_answered;

@@ -37,6 +37,7 @@ private:
     std::string message;
     reply done;
     task instead = {};
+    std::uint64_t key_hash = 0;
   };
   /// Journal items, or else a task that must keep its place among them.
   struct slice {
@@ -47,18 +48,23 @@ private:
   template <class Lane>
   void enqueue(Lane& lane, typename Lane::value_type work);
   task_poster poster();
+  /// A network thread has the supervisor take its messages there, if they are few and it has nothing else to do.
+  void visit();
   void step();
-  void read(letter& next);
+  void read_letters(instant end, bool is_visit);
+  /// Returns false if it has to wait for one of the scheduler's threads.
+  bool read(letter& next, bool is_visit);
   /// Returns whether there is more to do.
   bool work_in_background(const clocks& now);
   void apply_some();
 
   const surroundings& node_;
   std::atomic<std::size_t> letter_bytes_ = 0;
-  std::mutex mutex_; ///< Guards the next four.
+  std::mutex mutex_; ///< Guards the next five.
   std::deque<letter> new_letters_;
   std::deque<slice> new_slices_;
   bool poked_ = false;
+  bool needs_worker_ = false; ///< Something has come that a visit may not see to.
   bool stopped_ = false;
 
   std::deque<letter> letters_;

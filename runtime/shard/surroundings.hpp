@@ -40,8 +40,8 @@ struct surroundings {
   mutable std::atomic<int> surveys = 0;
   /// Set once a snapshot has failed its checksum, or is missing a part.
   mutable std::atomic<bool> is_damaged = false;
-  /// Unless this is set, a checkpoint takes its time.
-  std::atomic<bool> needs_room = false;
+  /// How much of a checkpoint should be done by now, from 0 to 1.
+  std::atomic<float> checkpoint_due = 0;
   /// Both are set from other threads, and take effect at once.
   std::atomic<instant> lease_end = instant::min();
   std::array<std::atomic<epoch>, shard_count> open_in = {}; ///< 0 for a shard that is closed.

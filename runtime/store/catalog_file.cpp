@@ -1,6 +1,5 @@
 #include "runtime/store/catalog_file.hpp"
 
-#include "runtime/store/data_folder.hpp"
 #include "schemas/seal.hpp"
 
 namespace troupe {

@@ -116,11 +116,6 @@ void discard_restore(const fs::path& path) {
 
 } // namespace
 
-void sync_path(const fs::path& path) {
-  if (const descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)}; !file || fsync(file.get()) != 0)
-    refuse(error_code::unavailable, "cannot sync {}: {}", path.string(), system_problem());
-}
-
 fs::path data_folder::set_aside(const fs::path& path) {
   const descriptor held = claim(path);
   fs::path aside = path / fmt::format("outdated-{}", read_clocks().wall.time_since_epoch().count());

@@ -5,9 +5,6 @@
 
 namespace troupe {
 
-/// Syncs a file or a folder. Throws a refusal.
-void sync_path(const std::filesystem::path& path);
-
 /// A node's files, which this process holds against all others.
 class data_folder {
 public:

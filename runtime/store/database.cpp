@@ -1,10 +1,12 @@
 #include "runtime/store/database.hpp"
 
+#include "runtime/net/descriptor.hpp"
 #include "runtime/observe/log.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
 
 #include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
 #include <lmdb.h>
 #include <unistd.h>
 
@@ -45,6 +47,11 @@ transaction begin_reading(MDB_env* environment) {
 
 } // namespace
 
+void sync_path(const std::filesystem::path& path) {
+  if (const descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)}; !file || fsync(file.get()) != 0)
+    refuse(error_code::unavailable, "cannot sync {}: {}", path.string(), system_problem());
+}
+
 void database::changes::insert(std::string_view key, std::string_view content, unsigned flags) {
   MDB_val name = to_lmdb(key);
   MDB_val room{seal_bytes + content.size(), nullptr};
@@ -63,6 +70,10 @@ void database::changes::erase(std::string_view key) {
 
 database::database(std::filesystem::path file, access wanted)
     : file_{std::move(file)}, environment_{nullptr, mdb_env_close} {
+  open_file(wanted);
+}
+
+void database::open_file(access wanted) {
   try {
     MDB_env* made = nullptr;
     check_write(mdb_env_create(&made));
@@ -142,6 +153,31 @@ void database::make_room_ahead() {
   if (const off_t end = lseek(file, 0, SEEK_END);
       end > 0 && std::cmp_less(end, (used.me_last_pgno + 1) * pages.ms_psize + zeros.size() / 4))
     std::ignore = pwrite(file, zeros.data(), zeros.size(), end);
+}
+
+void database::shrink_if_sparse() {
+  MDB_stat pages{};
+  if (file_bytes() < 8 * mib || mdb_env_stat(environment_.get(), &pages) != MDB_SUCCESS ||
+      (pages.ms_leaf_pages + pages.ms_overflow_pages) * pages.ms_psize > 256 * kib)
+    return;
+  const std::filesystem::path draft = file_.string() + ".new";
+  std::error_code failure;
+  std::filesystem::remove(draft, failure);
+  const descriptor copy{open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  if (!copy || mdb_env_copyfd2(environment_.get(), copy.get(), MDB_CP_COMPACT) != MDB_SUCCESS || fsync(copy.get()) != 0)
+    return void(std::filesystem::remove(draft, failure));
+  try {
+    environment_.reset();
+    // It names the old file's last transaction, and would not be made again if another program had it open.
+    std::filesystem::remove(file_.string() + "-lock");
+    std::filesystem::rename(draft, file_);
+    sync_path(file_.parent_path());
+    open_file(access::read_write);
+  } catch (const std::exception& problem) {
+    const std::lock_guard lock{mutex_};
+    broken_ = true;
+    log_warning(trouble_.emplace(fmt::format("{}; check the disk and restart the node", problem.what())));
+  }
 }
 
 std::optional<error> database::note_failure(int status, bool was_committing) {

@@ -16,6 +16,9 @@ struct MDB_txn;
 
 namespace troupe {
 
+/// Syncs a file or a folder. Throws a refusal.
+void sync_path(const std::filesystem::path& path);
+
 /// One LMDB environment. Every value is sealed with a format version and a checksum.
 class database {
 public:
@@ -74,6 +77,9 @@ public:
   /// Writes zeros past the end, if that is near. A sync is twice as quick when the file need not grow.
   void make_room_ahead();
 
+  /// Replaces a large file that holds next to nothing with a small one. Nothing else may read or write meanwhile.
+  void shrink_if_sparse();
+
   /// Why the last write failed, if it did.
   std::optional<std::string> trouble() const;
   /// Whether a write has been under way for longer than that.
@@ -83,6 +89,8 @@ public:
   std::size_t record_count() const;
 
 private:
+  /// Throws a refusal, or `damage`.
+  void open_file(access wanted);
   std::optional<error> note_failure(int status, bool was_committing);
 
   std::filesystem::path file_;

@@ -1,13 +1,18 @@
 #include "runtime/store/journal.hpp"
 
+#include "runtime/store/compression.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/seal.hpp"
+
+#include <numeric>
 
 namespace troupe {
 namespace {
 
 constexpr std::string_view marker_key = "m";
 constexpr std::string_view record_prefix = "r";
+/// A shorter record would take no fewer pages.
+constexpr std::size_t least_compressed = 2 * kib;
 
 std::string key_of(record_number number) {
   return std::string{record_prefix} + sortable(static_cast<std::uint64_t>(number), 8);
@@ -41,18 +46,25 @@ void journal::recover(absl::FunctionRef<void(std::string record)> visit) {
     last_ = last_ + 1;
     if (key != key_of(last_))
       throw damage{fmt::format("the journal lacks record {}", static_cast<std::uint64_t>(last_))};
-    visit(std::string{unseal(key, sealed)});
+    const std::string_view stored = unseal(key, sealed);
+    std::optional<std::string> record = is_compressed(stored) ? decompressed(stored) : std::string{stored};
+    if (!record)
+      throw damage{fmt::format("record {} of the journal cannot be decompressed", static_cast<std::uint64_t>(last_))};
+    visit(std::move(*record));
     return true;
   });
 }
 
 std::optional<error> journal::append(const std::vector<std::string_view>& records) {
   // A large write would gain too little to pay for being written twice.
-  if (records.size() < 16 && records.back().size() < 16 * kib)
+  if (std::transform_reduce(records.begin(), records.end(), std::size_t{0}, std::plus{}, std::ranges::size) < 32 * kib)
     store_.make_room_ahead();
   auto failure = store_.write([&](database::changes& out) {
     for (std::size_t index = 0; index < records.size(); ++index)
-      out.append(key_of(last_ + (index + 1)), records[index]);
+      if (const std::string key = key_of(last_ + (index + 1)); records[index].size() < least_compressed)
+        out.append(key, records[index]);
+      else
+        out.append(key, compressed(records[index]));
   });
   if (!failure)
     last_ = last_ + records.size();
@@ -74,9 +86,12 @@ bool journal::reclaim() {
     for (record_number number = reclaimed_; number < end; number = number + 1)
       out.erase(key_of(number + 1));
   });
-  if (!failure)
-    reclaimed_ = end;
-  return !failure && reclaimed_ < trimmed_;
+  if (failure)
+    return false;
+  reclaimed_ = end;
+  if (reclaimed_ == trimmed_)
+    store_.shrink_if_sparse();
+  return reclaimed_ < trimmed_;
 }
 
 } // namespace troupe

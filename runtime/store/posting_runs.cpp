@@ -13,9 +13,14 @@ constexpr std::size_t pages_a_step = 64;
 
 std::string prefix_of(std::size_t section) { return 'x' + sortable(section, 1); }
 
-/// A page is keys, with a term before each that has another than the last. `visit` returns whether to go on.
+/// `visit` returns whether to go on.
 template <class Visit>
 bool read_page(std::string_view page, Visit visit) {
+  if (has_encoded_rows(page))
+    return decode_rows(page, [&](const row& next) {
+      return visit(posting{static_cast<std::uint32_t>(next.key.rank), next.key.name});
+    });
+  // Before format 6, a page was keys, with a term before each that had another than the last.
   std::uint32_t term = 0;
   for (sequence in{page}; !in.done();) {
     if (const value next = in.take(); next.is_integer())
@@ -61,21 +66,19 @@ void find(const database::view& stored, const std::string& run, std::uint32_t te
 }
 
 void writer::add(posting next) {
-  if (next.term == last_term_ && next.key == last_key_)
+  if (next.term == last_term_ && next.key == keys_.at(turn_))
     return;
-  if (page_.size() == 0 || next.term != last_term_)
-    page_.put(next.term);
-  page_.put(next.key);
+  // The encoder still looks at the last key, so the two take turns.
+  const std::string& key = keys_.at(turn_ ^= 1U) = next.key;
+  page_.add({{next.term, key}, {}});
   last_term_ = next.term;
-  last_key_ = next.key;
   if (page_.size() >= page_bytes)
     end_page();
 }
 
 void writer::end_page() {
   if (page_.size() > 0)
-    batch_.emplace(run_ + sortable(last_term_, 4) + last_key_, page_.bytes());
-  page_.clear();
+    batch_.emplace(run_ + sortable(last_term_, 4) + keys_.at(turn_), page_.take());
 }
 
 snapshot_batch writer::take() {
@@ -92,9 +95,8 @@ merge::merge(const std::vector<std::string>& sources, std::string into) : out_{s
 void merge::load_next(const database::view& stored, source& from) {
   stored.scan(from.run, from.page_key + '\0', [&](std::string_view key, std::string_view sealed) {
     from.page_key = key;
-    from.page = unseal(key, sealed);
-    read_page(from.page, [&](posting next) {
-      from.rest.push_back(next);
+    read_page(unseal(key, sealed), [&](posting next) {
+      from.rest.emplace_back(next.term, next.key);
       return true;
     });
     std::ranges::reverse(from.rest);
@@ -114,7 +116,7 @@ snapshot_batch merge::step(const database::view& stored) {
         least = &each;
     if (least == nullptr)
       break;
-    out_.add(least->rest.back());
+    out_.add({least->rest.back().first, least->rest.back().second});
     least->rest.pop_back();
     if (least->rest.empty()) {
       used.push_back(least->page_key);

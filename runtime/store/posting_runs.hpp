@@ -2,6 +2,7 @@
 
 #include "runtime/store/snapshot_writer.hpp"
 #include "schemas/packer.hpp"
+#include "schemas/row_codec.hpp"
 
 namespace troupe {
 
@@ -42,9 +43,10 @@ private:
 
   std::string run_;
   snapshot_batch batch_;
-  packer page_;
+  row_encoder page_;
   std::uint32_t last_term_ = 0;
-  std::string last_key_;
+  std::array<std::string, 2> keys_;
+  std::size_t turn_ = 0;
 };
 
 class merge {
@@ -59,8 +61,7 @@ private:
   struct source {
     std::string run;
     std::string page_key = {};
-    std::string page = {};
-    std::vector<posting> rest = {}; ///< The least is last.
+    std::vector<std::pair<std::uint32_t, std::string>> rest = {}; ///< The least is last.
   };
 
   static void load_next(const database::view& stored, source& from);
