@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(troupe VERSION 0.5.0 LANGUAGES CXX)
+project(troupe VERSION 0.6.0 LANGUAGES CXX)
 
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)

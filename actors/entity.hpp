@@ -106,6 +106,8 @@ public:
   /// Whether it would lose nothing by being ended now.
   virtual bool can_leave() const { return !resident(); }
   virtual std::size_t memory() const = 0;
+  /// Whether it takes any message in a moment, so that a network thread may run it.
+  virtual bool is_brief() const { return false; }
   /// A message will come soon. It may have the processor fetch what that will need, and do nothing else.
   virtual void prefetch() const {}
   /// A packed map for the debug shell, with no secret in it.

@@ -21,6 +21,10 @@ constexpr std::int64_t operator-(day to, day from) {
 }
 constexpr month operator+(month from, std::int64_t months) { return month{static_cast<std::int64_t>(from) + months}; }
 
+/// Nothing older is taken in, nor anything further ahead.
+constexpr moment year_1900{std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}};
+constexpr std::chrono::days most_ahead{1};
+
 /// Days, months and written times in one time zone. UTC by default.
 class calendar {
 public:

@@ -164,7 +164,7 @@ TEST_CASE("a data folder that is in use, newer or incomplete is refused") {
   std::filesystem::remove(node.path("data/snapshots.mdb"));
   CHECK_CONTAINS(start_another(), "snapshots.mdb is missing");
   write_file(node.path("data/FORMAT"), "troupe 99\n");
-  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 5");
+  CHECK_CONTAINS(start_another(), "has format 99, and this release reads format 6");
 }
 
 TEST_CASE("a data folder that others could read is made private") {

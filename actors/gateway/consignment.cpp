@@ -7,8 +7,7 @@ namespace troupe {
 namespace {
 
 void check_time(std::string_view action, moment time, const definitions& defs, moment now) {
-  constexpr moment year_1900{std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}};
-  if (time > now + 24h)
+  if (time > now + most_ahead)
     refuse("time {} is more than a day ahead", defs.zone.format(time));
   if (time < year_1900)
     refuse("time {} is before 1900", defs.zone.format(time));

@@ -23,6 +23,7 @@ public:
 
   bool resident() const override { return !members_.empty(); }
   bool can_leave() const override { return true; }
+  bool is_brief() const override { return true; }
   std::size_t memory() const override;
   std::string inspect(context& host) override;
 

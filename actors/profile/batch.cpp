@@ -32,8 +32,7 @@ day read_day(const field& given, const calendar& zone, moment now) {
   } catch (const refusal&) {
     given.fail(fmt::format("there is no day {}", in_quotes(text)));
   }
-  if (found > zone.day_of(now) + 1 ||
-      std::chrono::days{found - day{}} < std::chrono::sys_days{std::chrono::year{1900} / 1 / 1}.time_since_epoch())
+  if (found > zone.day_of(now) + most_ahead.count() || calendar{}.start_of(found) < year_1900)
     given.fail(fmt::format("{} is more than a day ahead, or before 1900", in_quotes(text)));
   return found;
 }

@@ -265,16 +265,20 @@ bool history::put_present_value(context& host, const std::shared_ptr<const featu
   return found->complete;
 }
 
-void history::keep_up(context& host) {
+void history::keep_up(context& host, moment now) {
   if (events_.size() % many_events != 0)
     return;
-  const moment now = host.now().wall;
-  // To start again would cost more with each event that it has.
-  std::erase_if(trackers_, [&](tracker& held) { return !slide(host, held, held.subject->span_at(now)); });
+  forget_undeclared(host.defs());
   packer unread;
-  if (events_.size() == many_events)
-    for (const auto& each : host.defs().features.aggregates())
+  for (const auto& each : host.defs().features.aggregates()) {
+    const auto held = std::ranges::find(trackers_, each.second, &tracker::subject);
+    const interval span = each.second->span_at(now);
+    if (held == trackers_.end() && events_.size() == many_events)
       put_present_value(host, each.second, now, unread);
+    // To start again here would cost more with each event that it has.
+    else if (held != trackers_.end() && span.through > held->span.through && !slide(host, *held, span))
+      trackers_.erase(held);
+  }
 }
 
 void history::forget_undeclared(const definitions& defs) {

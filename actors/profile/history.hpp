@@ -24,6 +24,10 @@ public:
     return archive_ ? archive_->horizon(actions) : dawn;
   }
   std::size_t memory() const;
+  /// Whether it has a few hundred rows at most.
+  bool is_short() const {
+    return events_.size() + (archive_ ? archive_->tallies().size() : 0) + (batch_ ? batch_->size() : 0) <= 256;
+  }
   void prefetch() const { events_.prefetch(); }
   event_log& events() { return events_; }
 
@@ -50,7 +54,7 @@ public:
   /// entered or left the span since the last time.
   bool put_present_value(context& host, const std::shared_ptr<const feature>& subject, moment now, packer& out);
   /// Call after each new event. It keeps track of a growing user's features, so that no read starts from nothing.
-  void keep_up(context& host);
+  void keep_up(context& host, moment now);
   /// Stops tracking features that are no longer declared.
   void forget_undeclared(const definitions& defs);
 

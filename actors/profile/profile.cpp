@@ -109,7 +109,7 @@ verdict profile::add_event(context& host, const stored_event& added, value rules
     return outcome;
   changed_at_ = std::max(changed_at_, arrived);
   if (is_owner_ && !is_own)
-    history_.keep_up(host);
+    history_.keep_up(host, arrived);
   test_rules(host, rules, added, arrived);
   if (is_owner_ && added.time() >= arrived - freshness)
     store(host, next_stage(host));

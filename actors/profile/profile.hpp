@@ -25,6 +25,7 @@ public:
   std::size_t memory() const override {
     return sizeof *this + history_.memory() + (usage_ ? usage_->memory() : 0) + (rules_ ? rules_->memory() : 0);
   }
+  bool is_brief() const override { return !usage_ && history_.is_short(); }
   void prefetch() const override { history_.prefetch(); }
   std::string inspect(context& host) override;
 

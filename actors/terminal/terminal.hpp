@@ -24,6 +24,7 @@ public:
 
   bool resident() const override;
   bool is_engaged() const override { return conversation_.has_value(); }
+  bool is_brief() const override { return true; }
   std::size_t memory() const override;
   std::string inspect(context& host) override;
 

@@ -19,10 +19,7 @@ Result await(const std::stop_token& stop, Start start) {
       break;
   if (stop.stop_requested())
     refuse(error_code::unavailable, "it was stopped");
-  result<Result> outcome = coming.get();
-  if (!outcome)
-    throw refusal{outcome.error()};
-  return std::move(*outcome);
+  return or_throw(coming.get());
 }
 
 } // namespace troupe

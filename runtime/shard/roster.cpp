@@ -44,7 +44,7 @@ slot& roster::slot_for(const slot_name& name) {
   const auto make = [&](const auto& construct) {
     construct(
         slot_entry{name.key_hash, std::make_unique<slot>(slot{{name.kind, std::string{name.key}}, name.key_hash})});
-    memory_ += slot_bytes(name.key);
+    slot_memory_ += slot_bytes(name.key);
   };
   return *slots_[index_of(shard_of(name.key_hash)) - range_.first].lazy_emplace(name, make)->held;
 }
@@ -185,7 +185,7 @@ void roster::settle(slot& target) {
   if (target.actor && !std::exchange(target.in_awake_queue, true))
     awake_queue_.push_back({&target, now_});
   if (!target.actor && !target.in_awake_queue && !target.in_dirty_list && target.timer == never) {
-    memory_ -= slot_bytes(target.name.key);
+    slot_memory_ -= slot_bytes(target.name.key);
     slots_[index_of(target.shard()) - range_.first].erase(
         slot_name{target.name.kind, target.name.key, target.key_hash});
   }
@@ -213,7 +213,7 @@ bool roster::put_idle_to_sleep() {
   bool progressed = false;
   for (std::size_t left = std::min<std::size_t>(awake_queue_.size(), 1024); left > 0; --left) {
     const auto [oldest, since] = awake_queue_.front();
-    const bool is_crowded = memory_ > node_.memory;
+    const bool is_crowded = memory_ > room_for_actors();
     if (!is_crowded && now_ < since + node_.sleep_after / 4)
       return false;
     awake_queue_.pop_front();

@@ -68,12 +68,12 @@ public:
   /// Does a bounded amount of work. Returns whether there is more.
   bool put_idle_to_sleep();
   /// Whether that, or `follow_tenure`, should not be put off.
-  bool needs_tending() const { return memory_ > node_.memory + node_.memory / 64 || has_changing_tenure_; }
+  bool needs_tending() const { return memory_ > room_for_actors() + node_.memory / 64 || has_changing_tenure_; }
   instant next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }
 
   std::size_t awake() const { return awake_; }
   /// With the slots of those that sleep.
-  std::size_t memory() const { return memory_; }
+  std::size_t memory() const { return memory_ + slot_memory_; }
   /// Items that entities have asked to store, and that are not yet applied.
   std::size_t storing() const { return storing_; }
 
@@ -96,6 +96,8 @@ private:
   };
 
   tenancy& tenancy_of(shard_id shard) { return tenancies_[index_of(shard) - range_.first]; }
+  /// Slots cannot be put to sleep, so however many there are, they leave some.
+  std::size_t room_for_actors() const { return node_.memory - std::min(slot_memory_, node_.memory / 4 * 3); }
   std::vector<slot*> slots_in(shard_id shard) const;
   void end_actor(slot& target);
   void start_residents();
@@ -136,6 +138,7 @@ private:
   instant last_alarm_;
   std::size_t awake_ = 0;
   std::size_t memory_ = 0;
+  std::size_t slot_memory_ = 0;
   std::size_t storing_ = 0;
   bool has_parked_ = false;
   bool has_traced_ = false;

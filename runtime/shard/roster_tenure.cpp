@@ -112,8 +112,11 @@ void roster::follow_tenure() {
       follow_move(shard_at(range_.first + index));
     }
   }
-  if (needs_residents && leased_)
-    start_residents();
+  if (!needs_residents || !leased_)
+    return;
+  // So that it is tried again if this throws.
+  has_changing_tenure_ = true;
+  start_residents();
 }
 
 } // namespace troupe

@@ -16,8 +16,8 @@ constexpr std::size_t most_letter_bytes = 64 * mib;
 constexpr std::size_t items_a_step = 256;
 /// More are worth the waking of another thread.
 constexpr std::size_t letters_a_visit = 16;
-/// A larger entity may take long over a message, which would hold up every connection.
-constexpr std::size_t most_visited_bytes = 64 * kib;
+/// An entity that has more to replay is not woken in a visit, which holds up every connection.
+constexpr std::size_t most_replayed_in_visit = 32;
 
 std::size_t weight_of(const std::string& message) { return message.size() + 512; }
 
@@ -40,16 +40,18 @@ supervisor::supervisor(const surroundings& node, stage& home, shard_range shards
 }
 
 template <class Lane>
-void supervisor::enqueue(Lane& lane, typename Lane::value_type work) {
-  const bool may_visit = std::is_same_v<typename Lane::value_type, letter> && loop_turn::has_room();
+void supervisor::enqueue(Lane& lane, typename Lane::value_type work, bool may_be_brief) {
+  const bool may_visit = may_be_brief && loop_turn::has_room();
   {
     const std::lock_guard lock{mutex_};
     if (stopped_)
       return;
     lane.push_back(std::move(work));
     needs_worker_ = needs_worker_ || !may_visit;
-    if (std::exchange(poked_, true))
+    // Other work does not wait for a visit, which may be a while in coming.
+    if (std::exchange(poked_, true) && (may_visit || !is_visit_due_))
       return;
+    is_visit_due_ = may_visit;
   }
   if (may_visit)
     loop_turn::add([this] { visit(); });
@@ -59,13 +61,15 @@ void supervisor::enqueue(Lane& lane, typename Lane::value_type work) {
 
 void supervisor::visit() {
   std::unique_lock lock{mutex_};
-  const bool is_brief = !needs_worker_ && new_letters_.size() <= letters_a_visit;
+  if (!std::exchange(is_visit_due_, false))
+    return;
+  const bool is_brief = new_letters_.size() <= letters_a_visit;
   lock.unlock();
   is_brief ? seat_.poke_here() : seat_.poke();
 }
 
 task_poster supervisor::poster() {
-  return [this](task work) { enqueue(new_letters_, {{}, {}, {}, std::move(work)}); };
+  return [this](task work) { enqueue(new_letters_, {{}, {}, {}, std::move(work)}, true); };
 }
 
 void supervisor::stop() {
@@ -83,7 +87,7 @@ void supervisor::ask(address to, std::string message, reply done) {
     return done(error{error_code::busy, "requests are coming faster than the node answers them"});
   letter_bytes_ += weight_of(message);
   const std::uint64_t key_hash = hash_of(to.key);
-  enqueue(new_letters_, {std::move(to), std::move(message), std::move(done), {}, key_hash});
+  enqueue(new_letters_, {std::move(to), std::move(message), std::move(done), {}, key_hash}, true);
 }
 
 void supervisor::post(absl::AnyInvocable<void(roster&)> work) {
@@ -111,9 +115,10 @@ void supervisor::step() {
   const bool is_visit = loop_turn::is_on_this_thread();
   {
     const std::lock_guard lock{mutex_};
-    move_onto(letters_, new_letters_);
-    move_onto(slices_, new_slices_);
     needs_worker_ = needs_worker_ && is_visit;
+    if (!needs_worker_)
+      move_onto(letters_, new_letters_);
+    move_onto(slices_, new_slices_);
   }
   const clocks now = read_clocks();
   actors_.set_time(now.steady);
@@ -183,10 +188,14 @@ bool supervisor::read(letter& next, bool is_visit) {
     next.instead();
     return true;
   }
+  const slot_name name{next.to.kind, next.to.key, next.key_hash};
+  if (const slot* held = is_visit ? actors_.find(name) : nullptr;
+      held != nullptr && !held->actor && held->unsaved > most_replayed_in_visit)
+    return false;
   const shard_id shard = shard_of(next.key_hash);
   bool is_taken = true;
   const auto handle = [&](entity& logic, context& host) {
-    is_taken = !is_visit || logic.memory() <= most_visited_bytes;
+    is_taken = !is_visit || logic.is_brief();
     try {
       if (is_taken)
         logic.handle(host, value{next.message}, next.done);
@@ -197,8 +206,7 @@ bool supervisor::read(letter& next, bool is_visit) {
   if (!actors_.serves(shard))
     next.done(
         not_now(fmt::format("shard {} has no owner that is ready and in touch with a majority", index_of(shard))));
-  else if (const auto failure = actors_.run({next.to.kind, next.to.key, next.key_hash}, handle);
-           failure && actors_.serves(shard))
+  else if (const auto failure = actors_.run(name, handle); failure && actors_.serves(shard))
     next.done(error{error_code::unavailable, fmt::format("{} failed: {}", node_.describe(next.to), *failure)});
   letter_bytes_ -= is_taken ? weight_of(next.message) : 0;
   return is_taken;

@@ -46,7 +46,7 @@ private:
   };
 
   template <class Lane>
-  void enqueue(Lane& lane, typename Lane::value_type work);
+  void enqueue(Lane& lane, typename Lane::value_type work, bool may_be_brief = false);
   task_poster poster();
   /// A network thread has the supervisor take its messages there, if they are few and it has nothing else to do.
   void visit();
@@ -60,10 +60,11 @@ private:
 
   const surroundings& node_;
   std::atomic<std::size_t> letter_bytes_ = 0;
-  std::mutex mutex_; ///< Guards the next five.
+  std::mutex mutex_; ///< Guards the next six.
   std::deque<letter> new_letters_;
   std::deque<slice> new_slices_;
   bool poked_ = false;
+  bool is_visit_due_ = false;
   bool needs_worker_ = false; ///< Something has come that a visit may not see to.
   bool stopped_ = false;
 

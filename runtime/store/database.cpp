@@ -160,6 +160,8 @@ void database::shrink_if_sparse() {
   if (file_bytes() < 8 * mib || mdb_env_stat(environment_.get(), &pages) != MDB_SUCCESS ||
       (pages.ms_leaf_pages + pages.ms_overflow_pages) * pages.ms_psize > 256 * kib)
     return;
+  writing_since_ = read_steady_clock();
+  const absl::Cleanup ended = [this] { writing_since_ = never; };
   const std::filesystem::path draft = file_.string() + ".new";
   std::error_code failure;
   std::filesystem::remove(draft, failure);
@@ -174,6 +176,7 @@ void database::shrink_if_sparse() {
     sync_path(file_.parent_path());
     open_file(access::read_write);
   } catch (const std::exception& problem) {
+    environment_.reset();
     const std::lock_guard lock{mutex_};
     broken_ = true;
     log_warning(trouble_.emplace(fmt::format("{}; check the disk and restart the node", problem.what())));
