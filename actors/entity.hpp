@@ -6,6 +6,7 @@
 #include "schemas/measurement.hpp"
 
 #include <absl/functional/function_ref.h>
+
 #include <functional>
 
 namespace troupe {

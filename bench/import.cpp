@@ -3,6 +3,7 @@
 #include "bench/suites.hpp"
 #include "schemas/hash.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <fstream>
 #include <thread>
 

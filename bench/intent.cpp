@@ -2,6 +2,7 @@
 #include "bench/suites.hpp"
 #include "schemas/packer.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <algorithm>
 #include <map>
 #include <set>

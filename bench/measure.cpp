@@ -1,8 +1,9 @@
 #include "bench/measure.hpp"
 
+#include "runtime/cli/child_process.hpp"
+
 #include <fmt/core.h>
 
-#include "runtime/cli/child_process.hpp"
 #include <algorithm>
 
 namespace troupe::bench {

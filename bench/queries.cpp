@@ -4,7 +4,9 @@
 #include "schemas/calendar.hpp"
 #include "schemas/yaml.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <fmt/format.h>
+
 #include <random>
 #include <thread>
 

@@ -1,6 +1,7 @@
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <thread>
 
 namespace troupe::bench {

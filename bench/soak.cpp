@@ -6,10 +6,10 @@
 #include "tests/support/dice.hpp"
 #include "tests/support/test_cluster.hpp"
 
-#include <csignal>
 #include <fmt/format.h>
-#include <numeric>
 
+#include <csignal>
+#include <numeric>
 #include <set>
 #include <thread>
 

@@ -2,9 +2,11 @@
 #include "bench/measure.hpp"
 #include "bench/suites.hpp"
 #include "tests/support/test_cluster.hpp"
+
+#include <unistd.h>
+
 #include <sstream>
 #include <thread>
-#include <unistd.h>
 
 namespace troupe::bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "schemas/cluster_state.hpp"
 #include "schemas/limits.hpp"
-
 #include "schemas/terminal_sheet.hpp"
+
 #include <filesystem>
 #include <functional>
 

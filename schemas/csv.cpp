@@ -2,8 +2,10 @@
 
 #include "schemas/json.hpp"
 #include "schemas/text.hpp"
+
 #include <csv.h>
 #include <fmt/format.h>
+
 #include <utility>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/value.hpp"
+
 #include <string>
 
 namespace troupe {

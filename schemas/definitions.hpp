@@ -1,16 +1,16 @@
 #pragma once
 
-#include "schemas/host.hpp"
-#include "schemas/pipeline.hpp"
-#include "schemas/terminal.hpp"
-#include "schemas/text.hpp"
-
 #include "schemas/alerts.hpp"
 #include "schemas/export.hpp"
+#include "schemas/host.hpp"
 #include "schemas/hosted_query.hpp"
+#include "schemas/pipeline.hpp"
 #include "schemas/retention.hpp"
 #include "schemas/rule.hpp"
 #include "schemas/service.hpp"
+#include "schemas/terminal.hpp"
+#include "schemas/text.hpp"
+
 #include <map>
 #include <set>
 

@@ -3,10 +3,12 @@
 #include "schemas/error.hpp"
 #include "schemas/hash.hpp"
 #include "schemas/text.hpp"
+
 #include <absl/strings/escaping.h>
-#include <array>
 #include <fmt/format.h>
 #include <openssl/hmac.h>
+
+#include <array>
 
 namespace troupe {
 namespace {

@@ -1,7 +1,9 @@
 #include "schemas/encoding.hpp"
 
 #include "schemas/text.hpp"
+
 #include <iconv.h>
+
 #include <memory>
 
 namespace troupe {

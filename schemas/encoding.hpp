@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/field.hpp"
+
 #include <memory>
 
 namespace troupe {

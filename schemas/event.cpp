@@ -5,6 +5,7 @@
 #include "schemas/text.hpp"
 
 #include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <cmath>
 

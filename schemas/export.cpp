@@ -2,6 +2,7 @@
 
 #include "schemas/digest.hpp"
 #include "schemas/service.hpp"
+
 #include <filesystem>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/filter.hpp"
+
 #include <variant>
 
 namespace troupe {

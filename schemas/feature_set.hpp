@@ -3,6 +3,7 @@
 #include "schemas/feature.hpp"
 #include "schemas/formula.hpp"
 #include "schemas/names.hpp"
+
 #include <memory>
 #include <set>
 

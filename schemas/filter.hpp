@@ -2,6 +2,7 @@
 
 #include "schemas/event.hpp"
 #include "schemas/field.hpp"
+
 #include <algorithm>
 
 namespace troupe {

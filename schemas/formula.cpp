@@ -1,10 +1,12 @@
 #include "schemas/formula.hpp"
 
 #include "schemas/text.hpp"
+
 #include <absl/container/inlined_vector.h>
+#include <re2/re2.h>
+
 #include <charconv>
 #include <cmath>
-#include <re2/re2.h>
 
 namespace troupe {
 

@@ -3,6 +3,7 @@
 #include "schemas/encoding.hpp"
 #include "schemas/host_defaults.hpp"
 #include "schemas/text.hpp"
+
 #include <re2/re2.h>
 
 namespace troupe {

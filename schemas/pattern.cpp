@@ -2,6 +2,7 @@
 
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <re2/re2.h>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #include "schemas/rule.hpp"
 
 #include "schemas/definitions.hpp"
+
 #include <mutex>
 
 namespace troupe {

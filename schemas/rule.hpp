@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/feature_set.hpp"
+
 #include <memory>
 
 namespace troupe {

@@ -1,7 +1,9 @@
 #include "schemas/script.hpp"
 
 #include "schemas/text.hpp"
+
 #include <lua.hpp>
+
 #include <memory>
 #include <utility>
 

@@ -2,6 +2,7 @@
 
 #include "schemas/alerts.hpp"
 #include "schemas/text.hpp"
+
 #include <fnmatch.h>
 
 namespace troupe {

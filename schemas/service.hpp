@@ -5,6 +5,7 @@
 #include "schemas/pattern.hpp"
 #include "schemas/rate_gate.hpp"
 #include "schemas/terminal.hpp"
+
 #include <absl/container/flat_hash_set.h>
 
 namespace troupe {

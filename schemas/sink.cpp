@@ -4,6 +4,7 @@
 #include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <librdkafka/rdkafka.h>
 #include <re2/re2.h>
 

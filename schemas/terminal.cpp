@@ -1,8 +1,10 @@
 #include "schemas/terminal.hpp"
 
 #include "schemas/text.hpp"
-#include <algorithm>
+
 #include <re2/re2.h>
+
+#include <algorithm>
 
 namespace troupe {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/link_target.hpp"
+
 #include <algorithm>
 
 namespace troupe {

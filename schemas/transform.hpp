@@ -4,6 +4,7 @@
 #include "schemas/parse.hpp"
 #include "schemas/script.hpp"
 #include "schemas/sink.hpp"
+
 #include <absl/container/flat_hash_map.h>
 
 namespace troupe {

@@ -2,6 +2,7 @@
 #include "tests/support/stream_reading.hpp"
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/web_node.hpp"
+
 #include <fstream>
 #include <list>
 #include <sstream>

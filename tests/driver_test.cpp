@@ -7,8 +7,10 @@
 #include "tests/check.hpp"
 #include "tests/support/fake_host.hpp"
 #include "tests/support/tls_server.hpp"
+
 #include <absl/strings/escaping.h>
 #include <sys/socket.h>
+
 #include <thread>
 
 namespace troupe::testing {

@@ -1,6 +1,8 @@
 #include "tests/check.hpp"
+
 #include <absl/strings/str_replace.h>
 #include <re2/re2.h>
+
 #include <sstream>
 
 namespace troupe::testing {

@@ -4,8 +4,10 @@
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/tls_server.hpp"
 #include "tests/support/web_sink.hpp"
+
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
+
 #include <set>
 #include <sstream>
 

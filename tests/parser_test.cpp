@@ -2,6 +2,7 @@
 #include "actors/gateway/occurrences.hpp"
 #include "tests/check.hpp"
 #include "tests/support/parsing.hpp"
+
 #include <absl/strings/str_replace.h>
 #include <zstd.h>
 

@@ -3,6 +3,7 @@
 #include "runtime/cli/host_server.hpp"
 #include "runtime/net/batch_scope.hpp"
 #include "tests/check.hpp"
+
 #include <mutex>
 
 namespace troupe::testing {

@@ -3,6 +3,7 @@
 #include "schemas/field.hpp"
 #include "tests/check.hpp"
 #include "tests/support/duckdb.hpp"
+
 #include <absl/strings/str_replace.h>
 
 namespace troupe::testing {

@@ -3,6 +3,7 @@
 #include "tests/support/many_events.hpp"
 #include "tests/support/test_cluster.hpp"
 #include "tests/support/web_sink.hpp"
+
 #include <set>
 
 namespace troupe::testing {

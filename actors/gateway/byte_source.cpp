@@ -2,6 +2,7 @@
 
 #include "schemas/encoding.hpp"
 #include "schemas/limits.hpp"
+
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>

@@ -5,6 +5,7 @@
 #include "schemas/hash.hpp"
 #include "schemas/json.hpp"
 #include "schemas/text.hpp"
+
 #include <fmt/compile.h>
 
 namespace troupe {

@@ -3,6 +3,7 @@
 #include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <fmt/compile.h>
 
 namespace troupe {

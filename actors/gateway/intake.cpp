@@ -4,6 +4,7 @@
 #include "actors/table/table.hpp"
 #include "schemas/json.hpp"
 #include "schemas/limits.hpp"
+
 #include <random>
 
 namespace troupe {

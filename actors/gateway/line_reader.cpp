@@ -1,6 +1,7 @@
 #include "actors/gateway/line_reader.hpp"
 
 #include "schemas/error.hpp"
+
 #include <utility>
 
 namespace troupe {

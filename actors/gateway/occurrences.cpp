@@ -1,10 +1,12 @@
 #include "actors/gateway/occurrences.hpp"
 
 #include "schemas/error.hpp"
+
 #include <fcntl.h>
+#include <unistd.h>
+
 #include <filesystem>
 #include <span>
-#include <unistd.h>
 
 namespace troupe {
 namespace {

@@ -5,6 +5,7 @@
 #include "schemas/framer.hpp"
 #include "schemas/json.hpp"
 #include "schemas/text.hpp"
+
 #include <set>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/entity.hpp"
+
 #include <mutex>
 
 namespace troupe {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "schemas/pipeline.hpp"
-
 #include "schemas/terminal_sheet.hpp"
+
 #include <filesystem>
 
 namespace troupe {

@@ -5,6 +5,7 @@
 #include "schemas/json.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <absl/container/inlined_vector.h>
 
 namespace troupe {

@@ -4,6 +4,7 @@
 #include "actors/profile/fading.hpp"
 #include "actors/profile/sketch.hpp"
 #include "schemas/feature.hpp"
+
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 

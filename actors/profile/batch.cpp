@@ -2,6 +2,7 @@
 
 #include "actors/profile/freshness.hpp"
 #include "actors/profile/items.hpp"
+
 #include <re2/re2.h>
 
 namespace troupe {

@@ -2,6 +2,7 @@
 
 #include "schemas/field.hpp"
 #include "schemas/limits.hpp"
+
 #include <charconv>
 
 namespace troupe {

@@ -1,4 +1,5 @@
 #include "actors/profile/event_log.hpp"
+
 #include "schemas/limits.hpp"
 
 namespace troupe {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "schemas/packer.hpp"
-#include <cmath>
+
 #include <fmt/format.h>
+
+#include <cmath>
 
 namespace troupe {
 

@@ -1,6 +1,7 @@
 #include "actors/profile/sketch.hpp"
 
 #include "schemas/text.hpp"
+
 #include <bit>
 #include <cmath>
 #include <numbers>

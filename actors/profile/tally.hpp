@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/profile/accumulators.hpp"
+
 #include <map>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #include "actors/profile/usage_book.hpp"
 
 #include <absl/container/flat_hash_map.h>
+
 #include <cmath>
 
 namespace troupe {

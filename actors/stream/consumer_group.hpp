@@ -3,6 +3,7 @@
 #include "actors/stream/item_log.hpp"
 #include "actors/stream/messages.hpp"
 #include "actors/stream/range_set.hpp"
+
 #include <absl/container/flat_hash_set.h>
 
 namespace troupe {

@@ -4,6 +4,7 @@
 #include "actors/stream/readers.hpp"
 #include "actors/stream/stream.hpp"
 #include "schemas/framer.hpp"
+
 #include <absl/strings/escaping.h>
 
 namespace troupe {

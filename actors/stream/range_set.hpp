@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/packer.hpp"
+
 #include <algorithm>
 #include <map>
 

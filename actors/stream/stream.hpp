@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/stream/consumer_group.hpp"
+
 #include <deque>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/packer.hpp"
+
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 

@@ -1,6 +1,7 @@
 #include "actors/survey/group_counts.hpp"
 #include "actors/survey/user_survey.hpp"
 #include "schemas/json.hpp"
+
 #include <deque>
 
 namespace troupe {

@@ -4,6 +4,7 @@
 #include "actors/survey/event_walk.hpp"
 #include "actors/survey/masked_conflicts.hpp"
 #include "actors/survey/user_survey.hpp"
+
 #include <deque>
 
 namespace troupe {

@@ -4,6 +4,7 @@
 #include "actors/survey/surveys.hpp"
 #include "actors/survey/user_survey.hpp"
 #include "schemas/json.hpp"
+
 #include <deque>
 
 namespace troupe {

@@ -2,6 +2,7 @@
 
 #include "actors/terminal/ledger.hpp"
 #include "actors/terminal/messages.hpp"
+
 #include <deque>
 
 namespace troupe {

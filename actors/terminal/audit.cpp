@@ -1,6 +1,7 @@
 #include "actors/terminal/audit.hpp"
 
 #include "schemas/limits.hpp"
+
 #include <re2/re2.h>
 
 namespace troupe {

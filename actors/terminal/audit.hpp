@@ -2,6 +2,7 @@
 
 #include "actors/profile/usage_book.hpp"
 #include "actors/terminal/exchange_record.hpp"
+
 #include <deque>
 
 namespace troupe {

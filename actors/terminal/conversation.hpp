@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/terminal/errand.hpp"
+
 #include <list>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/clock.hpp"
+
 #include <string>
 
 namespace troupe {

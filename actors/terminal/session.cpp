@@ -1,6 +1,7 @@
 #include "actors/terminal/session.hpp"
 
 #include "schemas/limits.hpp"
+
 #include <absl/strings/str_replace.h>
 
 namespace troupe {

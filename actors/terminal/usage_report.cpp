@@ -5,6 +5,7 @@
 #include "actors/terminal/allowance.hpp"
 #include "actors/terminal/messages.hpp"
 #include "schemas/csv.hpp"
+
 #include <cmath>
 
 namespace troupe {

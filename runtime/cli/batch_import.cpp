@@ -2,6 +2,7 @@
 #include "runtime/cli/progress_bar.hpp"
 #include "runtime/cli/wiring.hpp"
 #include "schemas/json.hpp"
+
 #include <list>
 
 namespace troupe {

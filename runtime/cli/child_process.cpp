@@ -1,6 +1,7 @@
 #include "runtime/cli/child_process.hpp"
 
 #include "runtime/net/waiting.hpp"
+
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>

@@ -3,6 +3,7 @@
 #include "runtime/cli/wiring.hpp"
 #include "schemas/csv.hpp"
 #include "schemas/json.hpp"
+
 #include <deque>
 
 namespace troupe {

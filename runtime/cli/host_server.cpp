@@ -4,6 +4,7 @@
 #include "schemas/encoding.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <absl/strings/str_split.h>
 
 namespace troupe {

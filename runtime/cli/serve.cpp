@@ -5,11 +5,11 @@
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/wiring.hpp"
 #include "runtime/cluster/node.hpp"
-#include "runtime/observe/log.hpp"
-
 #include "runtime/gateway/connectors.hpp"
 #include "runtime/gateway/http_door.hpp"
 #include "runtime/gateway/table_upload.hpp"
+#include "runtime/observe/log.hpp"
+
 #include <iostream>
 
 namespace troupe {

@@ -4,6 +4,7 @@
 #include "runtime/cli/signals.hpp"
 #include "runtime/cli/wiring.hpp"
 #include "runtime/observe/log.hpp"
+
 #include <absl/strings/str_replace.h>
 
 namespace troupe {

@@ -4,9 +4,9 @@
 #include "schemas/packer.hpp"
 #include "schemas/text.hpp"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include <absl/strings/str_split.h>
 #include <algorithm>
 
 namespace troupe {

@@ -2,7 +2,9 @@
 
 #include "runtime/cluster/router.hpp"
 #include "runtime/observe/warnings.hpp"
+
 #include <absl/container/flat_hash_set.h>
+
 #include <deque>
 
 namespace troupe {

@@ -2,7 +2,9 @@
 
 #include "runtime/net/network.hpp"
 #include "schemas/cluster_state.hpp"
+
 #include <absl/functional/function_ref.h>
+
 #include <filesystem>
 #include <mutex>
 

@@ -1,6 +1,7 @@
 // How a router takes a survey to the owners of its shards.
 
 #include "runtime/cluster/router.hpp"
+
 #include <absl/container/flat_hash_map.h>
 
 namespace troupe {

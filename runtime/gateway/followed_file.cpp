@@ -1,10 +1,12 @@
 #include "runtime/gateway/followed_file.hpp"
 
 #include "schemas/hash.hpp"
-#include <deque>
+
 #include <fcntl.h>
-#include <fstream>
 #include <sys/stat.h>
+
+#include <deque>
+#include <fstream>
 #include <thread>
 
 namespace troupe {

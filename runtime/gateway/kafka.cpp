@@ -1,10 +1,12 @@
 #include "runtime/gateway/kafka.hpp"
 
 #include "schemas/text.hpp"
-#include <deque>
+
 #include <fmt/compile.h>
 #include <librdkafka/rdkafka.h>
 #include <re2/re2.h>
+
+#include <deque>
 #include <set>
 #include <thread>
 

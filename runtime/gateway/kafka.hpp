@@ -2,6 +2,7 @@
 
 #include "runtime/rpc/client.hpp"
 #include "schemas/pipeline.hpp"
+
 #include <stop_token>
 
 namespace troupe {

@@ -2,9 +2,11 @@
 
 #include "runtime/store/data_folder.hpp"
 #include "schemas/limits.hpp"
+
+#include <zlib.h>
+
 #include <fstream>
 #include <set>
-#include <zlib.h>
 
 namespace troupe {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/calendar.hpp"
+
 #include <filesystem>
 #include <map>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/client/cluster_client.hpp"
+
 #include <stop_token>
 
 namespace troupe {

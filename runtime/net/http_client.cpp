@@ -2,6 +2,7 @@
 
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
+
 #include <curl/curl.h>
 
 namespace troupe {

@@ -2,6 +2,7 @@
 
 #include "actors/reply.hpp"
 #include "schemas/sink.hpp"
+
 #include <condition_variable>
 #include <deque>
 #include <thread>

@@ -3,6 +3,7 @@
 #include "actors/inert_context.hpp"
 #include "runtime/shard/recovery.hpp"
 #include "runtime/shard/shelf.hpp"
+
 #include <algorithm>
 
 namespace troupe {

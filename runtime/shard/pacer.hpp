@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/clock.hpp"
+
 #include <map>
 #include <mutex>
 #include <string>

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "runtime/shard/cut.hpp"
 #include "runtime/shard/shelf.hpp"
 #include "runtime/shard/slot.hpp"
 
-#include "runtime/shard/cut.hpp"
 #include <deque>
 
 namespace troupe {

@@ -1,10 +1,10 @@
 // How a roster's entities get to and from their snapshots.
 
+#include "runtime/shard/recovery.hpp"
 #include "runtime/shard/roster.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
 
-#include "runtime/shard/recovery.hpp"
 #include <absl/container/inlined_vector.h>
 
 namespace troupe {

@@ -4,9 +4,9 @@
 #include "runtime/net/random.hpp"
 #include "runtime/net/waiting.hpp"
 #include "runtime/observe/log.hpp"
+#include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
 
-#include "runtime/store/snapshot_keys.hpp"
 #include <algorithm>
 #include <bit>
 #include <future>

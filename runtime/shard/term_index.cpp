@@ -3,6 +3,7 @@
 #include "runtime/net/priority.hpp"
 #include "runtime/store/snapshot_keys.hpp"
 #include "schemas/seal.hpp"
+
 #include <algorithm>
 #include <map>
 

@@ -1,6 +1,7 @@
 #include "runtime/shard/work_pool.hpp"
 
 #include "runtime/net/priority.hpp"
+
 #include <utility>
 
 namespace troupe {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/functional/any_invocable.h>
+
 #include <condition_variable>
 #include <deque>
 #include <thread>

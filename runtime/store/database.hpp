@@ -2,10 +2,10 @@
 
 #include "schemas/clock.hpp"
 #include "schemas/error.hpp"
+#include "schemas/text.hpp"
 
 #include <absl/functional/function_ref.h>
 
-#include "schemas/text.hpp"
 #include <atomic>
 #include <filesystem>
 #include <memory>

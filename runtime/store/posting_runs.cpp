@@ -1,6 +1,7 @@
 #include "runtime/store/posting_runs.hpp"
 
 #include "schemas/seal.hpp"
+
 #include <algorithm>
 
 namespace troupe::posting_runs {

@@ -2,6 +2,7 @@
 
 #include "runtime/cli/child_process.hpp"
 #include "schemas/text.hpp"
+
 #include <fmt/format.h>
 
 namespace troupe::testing {

@@ -3,6 +3,7 @@
 #include "runtime/store/database.hpp"
 #include "schemas/packer.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <fmt/format.h>
 
 namespace troupe::testing {

@@ -2,6 +2,7 @@
 
 #include "schemas/yaml.hpp"
 #include "tests/support/test_node.hpp"
+
 #include <fmt/format.h>
 
 namespace troupe::testing {

@@ -2,11 +2,13 @@
 
 #include "runtime/cli/child_process.hpp"
 #include "runtime/net/blocking_socket.hpp"
+
 #include <absl/strings/escaping.h>
-#include <csignal>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
+
+#include <csignal>
 #include <thread>
 
 namespace troupe::testing {

@@ -1,6 +1,7 @@
 #include "tests/support/web_sink.hpp"
 
 #include "runtime/cli/child_process.hpp"
+
 #include <fmt/format.h>
 #include <httplib.h>
 

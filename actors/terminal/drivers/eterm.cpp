@@ -2,6 +2,7 @@
 #include "actors/terminal/drivers/driver.hpp"
 #include "actors/terminal/drivers/eterm_wire.hpp"
 #include "schemas/encoding.hpp"
+
 #include <re2/re2.h>
 
 namespace troupe {

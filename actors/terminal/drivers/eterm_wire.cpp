@@ -1,6 +1,7 @@
 #include "actors/terminal/drivers/eterm_wire.hpp"
 
 #include "schemas/encoding.hpp"
+
 #include <algorithm>
 
 namespace troupe::eterm {
