@@ -22,7 +22,7 @@ void put_large_user(rpc_client client) {
   collector events;
   for (int number = 0; number < large_events; ++number)
     events.add().put_map("id", number, "user", "large", "action", "a", "attrs",
-                         raw{pack_map("text", std::string(1000, 'x'))});
+                         raw{pack_map("text", fmt::format("{:x<1000}", number))});
   client.call("event.put", pack_map("events", raw{events.as_list()}));
 }
 
