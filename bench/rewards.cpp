@@ -11,15 +11,15 @@ constexpr std::string_view reward_definitions =
     R"(features: {views: {fn: count, action: view, days: 7}, reviews: {fn: count, action: review, days: 7}}
 rules: {reviewed: {action: review, when: {reviews: {gte: 1}}, once: always, emit: rewards}})";
 
-constexpr std::uint64_t events_a_batch = 50;
+constexpr std::uint64_t events_a_request = 50;
 constexpr std::uint64_t batches = 30'000;
 constexpr duration batch_gap = 1ms;
 
 /// One of its events earns a reward, and has the batch's number as its id.
 std::string reward_batch(std::uint64_t number) {
   collector events;
-  for (std::uint64_t index = 0; index < events_a_batch; ++index) {
-    const std::uint64_t row = number * events_a_batch + index;
+  for (std::uint64_t index = 0; index < events_a_request; ++index) {
+    const std::uint64_t row = number * events_a_request + index;
     events.add().put_map("id", index == 0 ? std::to_string(number) : fmt::format("e{}", row), "user",
                          fmt::format("u{}", row * 7919 % 100'003), "action", index == 0 ? "review" : "view", "target",
                          fmt::format("s{}", row % 5000));

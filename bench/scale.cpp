@@ -123,6 +123,7 @@ bool time_one_large_user() {
     met = stays_under("cost of an event, times that at a tenth of the size", small_rate / rate, 2) && met;
     const double first = first_read_ms(server, source);
     traffic reads = reads_of(source);
+    fmt::print("  one read after another: {:.3f} ms each\n", 1e3 / drive(server, reads, 1s));
     reads.rate = 1000;
     drive(server, {&reads, 1}, 2s);
     met = is_prompt("reads", reads, 1) && met;

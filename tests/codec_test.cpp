@@ -85,7 +85,7 @@ TEST_CASE("encoded rows come back byte for byte, whatever they hold") {
   };
   const auto body = [&] {
     packer out;
-    for (std::int64_t left = random.pick<std::int64_t>({0, 1, 3, 3, 3, 20}); left > 0; --left)
+    for (auto left = random.pick<std::int64_t>({0, 1, 3, 3, 3, 20}); left > 0; --left)
       switch (random.between(0, 9)) {
       case 0: put_random(out, random, 2); break;
       case 1:

@@ -223,7 +223,7 @@ void supervisor::apply_some() {
       continue;
     }
     segment& rest = slices_.front().rest;
-    const std::size_t count = std::min<std::size_t>({left, rest.end - rest.first, roster::lookahead});
+    const auto count = std::min<std::size_t>({left, rest.end - rest.first, roster::lookahead});
     absl::InlinedVector<slot_guess, roster::lookahead> next;
     for (const journal_item& item : rest.items().first(count)) {
       prefetch(item.packed.start(), 96);
